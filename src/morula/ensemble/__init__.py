@@ -1,0 +1,1 @@
+"""Consensus functions, and the membrane systems that feed them."""

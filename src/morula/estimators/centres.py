@@ -1,0 +1,65 @@
+"""Cluster centres in the user's own values."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from morula.arrays import Array
+from morula.blocks.block import FIRST_LEVEL, Block
+from morula.geometry.layout import Layout, Tally
+from morula.kernels.counts import top_levels
+from morula.modes.prototypes import Prototypes
+from morula.store.model import Model
+from morula.table.cells import Value
+from morula.table.learn import Table
+from morula.table.schema import Column
+
+Values = dict[str, list[Value | None]]
+
+
+def centre_values(model: Model, table: Table, labels: Array) -> Values:
+    """By column: the model's own prototypes if it has them, else each cluster's commonest level or mean."""
+    schema, assigner = table.schema, model.assigner
+    values: Values = {}
+    if isinstance(assigner, Prototypes):
+        for coded, codes in zip(model.space.coded, assigner.modes.T.tolist(), strict=True):
+            values[coded.column] = [coded.value(schema.by_name[coded.column], code) for code in codes]
+        for scaled, means in zip(model.space.scaled, assigner.means.T.tolist(), strict=True):
+            values[scaled.column] = [scaled.value(schema.by_name[scaled.column], mean) for mean in means]
+    if len(values) < len(schema.fitted):
+        values = _observed(table, labels, model.k) | values
+    return {
+        column.name: values.get(column.name) or [column.levels[0] if column.levels else None] * model.k
+        for column in schema.columns
+        if column.role == "fit" or column.kind == "constant"
+    }
+
+
+def _observed(table: Table, labels: Array, k: int) -> Values:
+    schema = table.schema
+    layout = Layout.of([column.width for column in schema.coded])
+
+    def tally(block: Block) -> Tally:
+        return layout.tally(block, labels[block.start : block.start + block.size], k)
+
+    total = table.rows.total(tally)
+    modes = top_levels(total.counts, layout.offsets, FIRST_LEVEL).T.tolist()
+    values: Values = {
+        column.name: [column.levels[code - FIRST_LEVEL] if code else None for code in codes]
+        for column, codes in zip(schema.coded, modes, strict=True)
+    }
+    for column, means in zip(schema.measured, total.means.tolist(), strict=True):
+        values[column.name] = [None if np.isnan(mean) else mean for mean in means]
+    return values
+
+
+def typed_frame(values: Values, columns: dict[str, Column], pandas: bool) -> Any:
+    """A pandas frame for a pandas user, else a polars one."""
+    ranked = {n: columns[n].levels for n in values if columns[n].kind == "ordinal" and columns[n].number is None}
+    if pandas:
+        import pandas as pd
+
+        return pd.DataFrame(values | {n: pd.Categorical(values[n], ranked[n], ordered=True) for n in ranked})
+    frame = pl.DataFrame(values, strict=False)
+    return frame.cast({n: pl.Enum(map(str, ranked[n])) for n in ranked if frame[n].dtype == pl.String})

@@ -1,0 +1,1 @@
+"""Selection, crossover and mutation: one loop for GFKM and for the DNA consensus."""

@@ -1,0 +1,1 @@
+"""The space that a method measures in, and centres in it."""

@@ -1,0 +1,147 @@
+"""A space: which columns a method compares as levels and which as numbers, scaled and weighted how."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from morula.arrays import Array
+from morula.blocks.block import BLANK, FIRST_LEVEL, Block, code_type
+from morula.blocks.rows import Rows
+from morula.errors import MorulaError
+from morula.geometry.features import Bins, Levels, Scaled, equal_bins
+from morula.geometry.layout import Layout
+from morula.kernels.recode import shifted_moments
+from morula.table.choices import find_columns
+from morula.table.schema import Column, Schema
+
+Scaling = Literal["standard", "range", "none"]
+
+
+class Space(msgspec.Struct, frozen=True, dict=True):
+    coded: tuple[Levels | Bins, ...]
+    scaled: tuple[Scaled, ...] = ()
+    first_level: int = FIRST_LEVEL
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of([feature.width for feature in self.coded], self.first_level)
+
+    @cached_property
+    def weights(self) -> Array:
+        """For the coded features, then the scaled ones."""
+        return np.array([feature.weight for feature in (*self.coded, *self.scaled)], dtype=float)
+
+    @cached_property
+    def _keeps_codes(self) -> bool:
+        return all(isinstance(f, Levels) and f.place == place for place, f in enumerate(self.coded))
+
+    def project(self, block: Block) -> Block:
+        """A block of the table as a block of this space."""
+        if self._keeps_codes and len(self.coded) == len(block.codes) and not self.scaled and not len(block.numbers):
+            return block
+        numbers = np.empty((len(self.scaled), block.size))
+        for feature, out in zip(self.scaled, numbers, strict=True):
+            feature.fill(block, out)
+        if self._keeps_codes:
+            return block._replace(codes=block.codes[: len(self.coded)], numbers=numbers)
+        codes = np.empty((len(self.coded), block.size), code_type(max(f.width for f in self.coded)))
+        for coded, out in zip(self.coded, codes, strict=True):
+            coded.fill(block, out)
+        return block._replace(codes=codes, numbers=numbers)
+
+    def reweighted(self, weights: Array) -> "Space":
+        features = [
+            msgspec.structs.replace(feature, weight=float(weight))
+            for feature, weight in zip((*self.coded, *self.scaled), weights, strict=True)
+        ]
+        coded = tuple(feature for feature in features if isinstance(feature, Levels | Bins))
+        return Space(coded, tuple(feature for feature in features if isinstance(feature, Scaled)), self.first_level)
+
+
+def column_weights(schema: Schema, given: Any) -> dict[str, float]:
+    """The weight of each fitted column, from a mapping or from one number for each input column."""
+    names = [column.name for column in schema.columns]
+    if given is None:
+        weights = {}
+    elif isinstance(given, Mapping) or hasattr(given, "items"):
+        weights = {names[find_columns([name], names)[0]]: weight for name, weight in given.items()}
+    elif len(given) == len(names):
+        weights = dict(zip(names, given, strict=True))
+    else:
+        raise MorulaError(f"There are {len(given)} column weights for {len(names)} columns.")
+    for name, weight in weights.items():
+        if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
+            raise MorulaError(f"The weight of column {name!r} must be a number from 0 up, not {weight!r}.")
+    fitted = {column.name: float(weights.get(column.name, 1.0)) for column in schema.fitted}
+    if fitted and not any(fitted.values()):
+        raise MorulaError("Every usable column has weight 0.")
+    return fitted
+
+
+def build_space(
+    schema: Schema,
+    rows: Rows,
+    weights: Mapping[str, float],
+    *,
+    as_number: Callable[[Column], bool],
+    scaling: Scaling = "standard",
+    bins: int = 4,
+    missing: str = "ignore",
+) -> Space:
+    """Columns that `as_number` accepts are scaled over all rows; the rest are levels, numbers among them binned."""
+    if missing not in ("ignore", "category"):
+        raise MorulaError(f"missing must be 'ignore' or 'category', not {missing!r}.")
+    coded: list[Levels | Bins] = []
+    scaled = []
+    for column in schema.fitted:
+        feature = column.name, schema.places[column.name], weights[column.name]
+        if not weights[column.name]:
+            continue
+        if as_number(column):
+            scaled.append(Scaled(*feature, column.positions if column.has_levels else None))
+        elif column.has_levels:
+            coded.append(Levels(*feature, column.width))
+        else:
+            sample = rows.sample().gather()
+            coded.append(Bins(*feature, *equal_bins(sample.numbers[feature[1]], sample.weights, bins)))
+    return Space(tuple(coded), with_scaling(scaled, rows, scaling), BLANK if missing == "category" else FIRST_LEVEL)
+
+
+def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tuple[Scaled, ...]:
+    if scaling not in ("standard", "range", "none"):
+        raise MorulaError(f"scaling must be 'standard', 'range' or 'none', not {scaling!r}.")
+    if not features or scaling == "none":
+        return tuple(features)
+    # Sums are taken about a rough centre and size, so that large or far-off numbers keep their digits.
+    sample = rows.sample().gather()
+    rough = [_roughly_scaled(feature, sample) for feature in features]
+    moments = np.array(rows.total(partial(_moments, rough)))
+    lows, highs = moments[:, :, 3].min(axis=0), moments[:, :, 4].max(axis=0)
+    seen, sums, squares = moments[:, :, :3].sum(axis=0).T
+    means = sums / np.maximum(seen, 1e-300)
+    spreads = np.sqrt(np.maximum(squares / np.maximum(seen, 1e-300) - means**2, 0))
+    scaled = []
+    for feature, mean, spread, low, high in zip(rough, means, spreads, lows, highs, strict=True):
+        if max(-low, high) > feature.high:
+            raise MorulaError(f"Column {feature.column!r} holds {max(low, high, key=abs):g}; the limit is 1e150.")
+        centre, scale = feature.centre + mean * feature.scale, spread * feature.scale
+        if scaling == "range" and low <= high:
+            centre, scale = low, high - low
+        scaled.append(msgspec.structs.replace(feature, centre=float(centre), scale=float(scale if low < high else 1)))
+    return tuple(scaled)
+
+
+def _roughly_scaled(feature: Scaled, sample: Block) -> Scaled:
+    amounts = feature.amounts(sample)
+    amounts = amounts[~np.isnan(amounts)]
+    if not len(amounts):
+        return feature
+    centre = float(np.partition(amounts, len(amounts) // 2)[len(amounts) // 2])
+    return msgspec.structs.replace(feature, centre=centre, scale=float(np.abs(amounts - centre).max()) or 1.0)
+
+
+def _moments(features: Sequence[Scaled], block: Block) -> list[Array]:
+    return [np.array([shifted_moments(f.amounts(block), block.weights, f.centre, f.scale) for f in features])]

@@ -1,0 +1,115 @@
+"""Tallies of rows whose clusters are known, and what is read off a table of counts."""
+
+import numpy as np
+
+from morula.arrays import Array
+from morula.kernels.jit import allocating_helper, kernel
+
+_TILE = 2048
+
+
+@kernel
+def count_labelled(
+    codes: Array, numbers: Array, weights: Array, offsets: Array, labels: Array, k: int
+) -> tuple[Array, Array, Array]:
+    """Weight by cluster, by (level, cluster), and the count, sum and squares of each number by cluster."""
+    columns, n = codes.shape
+    mass, counts, moments = np.zeros(k), np.zeros(offsets[-1] * k), np.zeros((3 * len(numbers), k))
+    weight, cluster, stride = np.ones(_TILE), np.zeros(_TILE, np.uint64), np.uint64(k)
+    for start in range(0, n, _TILE):
+        rows = min(_TILE, n - start)
+        for i in range(rows):
+            cluster[i] = labels[start + i]
+            if len(weights):
+                weight[i] = weights[start + i]
+            mass[cluster[i]] += weight[i]
+        for c in range(0, columns - 1, 2):  # two columns a turn share the loads and overlap their additions
+            left, right = np.uint64(offsets[c] * k), np.uint64(offsets[c + 1] * k)
+            for i in range(rows):
+                row, j, w = np.uint64(start + i), cluster[i], weight[i]
+                counts[left + np.uint64(codes[c, row]) * stride + j] += w
+                counts[right + np.uint64(codes[c + 1, row]) * stride + j] += w
+        if columns % 2:
+            last = np.uint64(offsets[columns - 1] * k)
+            for i in range(rows):
+                counts[last + np.uint64(codes[columns - 1, np.uint64(start + i)]) * stride + cluster[i]] += weight[i]
+        for d in range(len(numbers)):
+            for i in range(rows):
+                x, j, w = numbers[d, np.uint64(start + i)], cluster[i], weight[i]
+                if x == x:
+                    moments[3 * d, j] += w
+                    moments[3 * d + 1, j] += w * x
+                    moments[3 * d + 2, j] += w * x * x
+    return mass, counts.reshape(offsets[-1], k), moments
+
+
+@allocating_helper
+def _fill_modes(counts: Array, offsets: Array, first_level: int, column_costs: Array, modes: Array) -> float:
+    """Fill `modes[cluster, column]`, and return the cost of the weight that lies off them."""
+    k = counts.shape[1]
+    tops, leaders, missed = np.zeros(k), np.zeros(k, np.int64), np.zeros(k)
+    for column in range(len(offsets) - 1):
+        for level in range(first_level, offsets[column + 1] - offsets[column]):
+            for j in range(k):
+                count = counts[offsets[column] + level, j]
+                missed[j] += count * column_costs[column]
+                # The margins keep rounding from breaking a tie or reviving a level that nobody holds.
+                ahead = count > tops[j] * (1 + 1e-12) + 1e-100
+                tops[j], leaders[j] = count if ahead else tops[j], level if ahead else leaders[j]
+        for j in range(k):
+            modes[j, column] = leaders[j]
+            missed[j] -= tops[j] * column_costs[column]
+            tops[j] = leaders[j] = 0
+    cost = 0.0
+    for j in range(k):
+        cost += missed[j]
+    return cost
+
+
+@kernel
+def top_levels(counts: Array, offsets: Array, first_level: int) -> Array:
+    """The heaviest level by (cluster, column). Ties go to the lowest; with no weight at all it is 0."""
+    modes = np.zeros((counts.shape[1], len(offsets) - 1), np.int64)
+    _fill_modes(counts, offsets, first_level, np.zeros(len(offsets)), modes)
+    return modes
+
+
+@kernel
+def corrected_modes(
+    counts: Array, offsets: Array, first_level: int, column_costs: Array, codes: Array, changes: Array, ends: Array
+) -> tuple[Array, Array]:
+    """The modes and their cost for each variant of `counts`; variant v adds rows ends[v]:ends[v + 1]."""
+    variants, k = len(ends) - 1, counts.shape[1]
+    modes, costs = np.zeros((variants, k, len(codes)), np.int64), np.zeros(variants)
+    for variant in range(variants):
+        changed = counts.copy()
+        for row in range(ends[variant], ends[variant + 1]):
+            for column in range(len(codes)):
+                level = np.uint64(offsets[column] + codes[column, row])
+                for j in range(k):
+                    changed[level, j] += changes[np.uint64(row), j]
+        costs[variant] = _fill_modes(changed, offsets, first_level, column_costs, modes[variant])
+    return modes, costs
+
+
+@kernel
+def mismatch_table(modes: Array, offsets: Array, first_level: int, column_costs: Array) -> Array:
+    """cost[level, cluster]: the column's cost, but nothing for the cluster's own level or for a blank."""
+    table = np.zeros((offsets[-1], len(modes)))
+    for column in range(len(offsets) - 1):
+        for level in range(first_level, offsets[column + 1] - offsets[column]):
+            for j in range(len(modes)):
+                table[offsets[column] + level, j] = 0.0 if modes[j, column] == level else column_costs[column]
+    return table
+
+
+@kernel
+def sizes_and_firsts(labels: Array, weights: Array, k: int) -> tuple[Array, Array]:
+    """Each cluster's weight, and the first row in it (inf if there is none)."""
+    sizes, firsts = np.zeros(k), np.zeros(k)
+    for j in range(k):
+        firsts[j] = np.inf
+    for i in range(len(labels) - 1, -1, -1):
+        sizes[labels[i]] += weights[i] if len(weights) else 1.0
+        firsts[labels[i]] = i
+    return sizes, firsts

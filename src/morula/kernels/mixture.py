@@ -1,0 +1,96 @@
+"""The M step of latent classes: from tallies to the tables that `sweep` reads."""
+
+import math
+
+import numpy as np
+
+from morula.arrays import Array
+from morula.kernels.jit import kernel
+
+_TINY = 1e-100
+
+
+@kernel
+def class_tables(
+    mass: Array,
+    counts: Array,
+    moments: Array,
+    offsets: Array,
+    first_level: int,
+    weights: Array,
+    overall: Array,
+    floors: Array,
+    smoothing: float,
+    pooling: float,
+) -> tuple[Array, Array, Array]:
+    """-log of each class's share, of each level's probability, and of each number's normal density."""
+    k, columns = len(mass), len(offsets) - 1
+    bias, table, normal = np.zeros(k), np.zeros(counts.shape), np.zeros(moments.shape)
+    everyone = 0.0
+    for j in range(k):
+        everyone += mass[j]
+    for j in range(k):
+        bias[j] = -math.log(mass[j] / everyone + _TINY)
+        for column in range(columns):
+            total = smoothing + _TINY
+            for level in range(offsets[column] + first_level, offsets[column + 1]):
+                total += counts[level, j]
+            for level in range(offsets[column] + first_level, offsets[column + 1]):
+                share = (counts[level, j] + smoothing * overall[level]) / total
+                table[level, j] = -weights[column] * math.log(share + _TINY)
+    for d in range(len(floors)):
+        seen, sums, squares, weight = moments[3 * d], moments[3 * d + 1], moments[3 * d + 2], weights[columns + d]
+        rows = centre = within = 0.0
+        for j in range(k):
+            rows += seen[j]
+            centre += sums[j]
+            within += squares[j] - sums[j] ** 2 / (seen[j] + _TINY)
+        centre, within = centre / (rows + _TINY), within / (rows + _TINY)
+        for j in range(k):
+            mean = (sums[j] + 1e-9 * centre) / (seen[j] + 1e-9)
+            own = (squares[j] - sums[j] ** 2 / (seen[j] + _TINY) + smoothing * within) / (seen[j] + smoothing + _TINY)
+            variance = max((1 - pooling) * own + pooling * within, floors[d])
+            normal[3 * d, j] = mean
+            normal[3 * d + 1, j] = weight / (2 * variance)
+            normal[3 * d + 2, j] = weight * math.log(2 * math.pi * variance) / 2
+    return bias, table, normal
+
+
+@kernel
+def whitening(
+    diagonal: Array, cross: Array, shifts: Array, mass: Array, weights: Array, shrinkage: float, pooling: float
+) -> tuple[Array, Array]:
+    """Add correlations to the normal tables of `class_tables`, by a Cholesky factor for each class.
+
+    `cross` was summed about means that have since moved by `shifts`.
+    """
+    size, k = shifts.shape
+    normal, whiten = diagonal.copy(), np.zeros(cross.shape)
+    factor, inverse, common = np.zeros((size, size)), np.zeros((size, size)), np.zeros(len(cross))
+    everyone = 0.0
+    for j in range(k):
+        everyone += mass[j]
+    for j in range(k):
+        for d in range(size):
+            for e in range(d):
+                at = d * (d + 1) // 2 + e
+                common[at] += (cross[at, j] - mass[j] * shifts[d, j] * shifts[e, j]) / everyone
+    for j in range(k):
+        kept = mass[j] / (mass[j] + shrinkage + _TINY)
+        for d in range(size):
+            variance = weights[d] / (2 * diagonal[3 * d + 1, j])
+            for e in range(d + 1):
+                at = d * (d + 1) // 2 + e
+                own = cross[at, j] / (mass[j] + _TINY) - shifts[d, j] * shifts[e, j]
+                left = variance if e == d else kept * ((1 - pooling) * own + pooling * common[at])
+                for before in range(e):
+                    left -= factor[d, before] * factor[e, before]
+                factor[d, e] = math.sqrt(max(left, 1e-3 * variance)) if e == d else left / factor[e, e]
+            for e in range(d + 1):
+                left = 1.0 if e == d else 0.0
+                for between in range(e, d):
+                    left -= factor[d, between] * inverse[between, e]
+                inverse[d, e] = whiten[d * (d + 1) // 2 + e, j] = left / factor[d, d]
+            normal[3 * d + 1, j] = weights[d] / 2
+            normal[3 * d + 2, j] = weights[d] * (math.log(factor[d, d]) + math.log(2 * math.pi) / 2)
+    return normal, whiten

@@ -1,0 +1,67 @@
+"""What a method is."""
+
+import numbers
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, Literal, Self
+
+from morula.arrays import Array, Seed
+from morula.blocks.rows import Rows
+from morula.errors import MorulaError
+from morula.geometry.centres import Assigner
+from morula.geometry.space import Space
+from morula.membranes import Outcome, PSystem, run
+from morula.table.schema import Schema
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a search returns. `details` become an estimator's attributes."""
+
+    space: Space
+    assigner: Assigner
+    details: dict[str, Any] = field(default_factory=dict)
+    sampled: int | None = None  # how many rows the search saw, if it could not use all
+    own_labels: Array | None = None  # for the folded rows in the space, where the assigner only approximates them
+
+
+@dataclass(repr=False, eq=False)
+class Method:
+    name: ClassVar[str]
+    prefer: ClassVar[Literal["categorical", "numeric"] | None] = None
+
+    n_clusters: Any = 8
+    _: KW_ONLY
+    categorical: Any = None
+    numeric: Any = None
+    ignore: Any = None
+    column_weights: Any = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+
+    def search(self, schema: Schema, rows: Rows) -> Found:
+        """Cluster `rows`, which are folded if they are few."""
+        raise NotImplementedError
+
+    def lightened(self) -> Self:
+        """The same method with less searching, for the many refits that measure stability."""
+        return self
+
+    def _run(self, system: PSystem, rows: Rows) -> tuple[Outcome, dict[str, Any]]:
+        outcome = run(system, rows, seed=self.random_state, n_jobs=rows.threads)
+        return outcome, {"system": system, "trace": outcome.trace}
+
+    def _require_whole(self, least: int, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
+                raise MorulaError(f"{name} must be a whole number from {least} up, not {value!r}.")
+
+    def _require_between(self, name: str, low: float, high: float, *, above: bool = False) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, numbers.Real) or not low <= float(value) <= high or (above and value == low):
+            span = f"{'above' if above else 'from'} {low:g} up to {high:g}"
+            raise MorulaError(f"{name} must be a number {span}, not {value!r}.")
+
+    def _require_among(self, name: str, *options: str) -> None:
+        if (value := getattr(self, name)) not in options:
+            raise MorulaError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")

@@ -1,0 +1,94 @@
+"""Latent classes by EM: a distribution over levels for each category, a normal one for the numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from morula.arrays import Array
+from morula.blocks.block import Block
+from morula.blocks.rows import Rows
+from morula.geometry.centres import LIKELIHOOD, Centres
+from morula.geometry.layout import Layout, Tally
+from morula.kernels.mixture import class_tables, whitening
+from morula.membranes import Ask, Steps
+from morula.modes.lloyd import Settled, settle
+from morula.modes.means import Means
+
+_LEAST_MASS = 1e-6
+_BLUR = 0.05
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A family of mixtures: its priors, and how much each column counts."""
+
+    layout: Layout
+    weights: Array  # each column's log likelihood is multiplied by its weight
+    overall: Array  # [level]: its share of the whole table
+    floors: Array  # [number]: the least variance
+    smoothing: float = 0.1  # rows, spread like the whole table, that are added to each class
+    pooling: float = 0.0  # how far each variance is drawn to the classes' common one
+    correlated: bool = False
+    shrinkage: float = 0.0  # rows with no correlation that are added to each class
+
+    @classmethod
+    def over(cls, sample: Block, layout: Layout, weights: Array, **options: float) -> "Mixture":
+        overall = layout.shares(layout.totals(sample).counts + 0.01)[:, 0]
+        floors = np.array([variance_floor(column, sample.row_weights) for column in sample.numbers])
+        return cls(layout, weights, overall, floors, **options)  # type: ignore[arg-type]
+
+    def estimate(self, tally: Tally, before: Centres | None = None) -> Centres:
+        """The M step. Classes with no rows are dropped. Correlations need the centres that made the tally."""
+        layout, k = self.layout, len(tally.mass)
+        priors = self.overall, self.floors, self.smoothing, self.pooling
+        bias, table, normal = class_tables(*tally[:3], layout.offsets, layout.first_level, self.weights, *priors)
+        whiten = np.zeros((0, k))
+        if self.correlated and len(self.floors):
+            numbers = len(self.floors)
+            known = before is not None and len(tally.cross) > 0
+            cross = tally.cross if known else np.zeros((numbers * (numbers + 1) // 2, k))
+            shifts = normal[0::3] - (before.normal[0::3] if before is not None and known else normal[0::3])
+            weights = self.weights[layout.columns :]
+            normal, whiten = whitening(normal, cross, shifts, tally.mass, weights, self.shrinkage, self.pooling)
+        centres = Centres(layout, bias, table, normal, whiten, LIKELIHOOD)
+        alive = tally.mass > _LEAST_MASS
+        return centres if alive.all() else centres.select(np.flatnonzero(alive))
+
+
+def variance_floor(values: Array, weights: Array) -> float:
+    """Tied values show that a column is not continuous, and a class must not shrink onto one of them."""
+    present = ~np.isnan(values)
+    if present.sum() < 2:
+        return 1.0
+    values, weights = values[present], weights[present] / weights[present].sum()
+    variance = (weights * (values - (weights * values).sum()) ** 2).sum()
+    commonest = np.bincount(np.unique(values, return_inverse=True)[1], weights).max()
+    return float(variance * (1e-4 + 0.5 * commonest**2)) or 1.0
+
+
+def free_parameters(centres: Centres) -> int:
+    numbers, layout = len(centres.normal) // 3, centres.layout
+    spreads = len(centres.whiten) or numbers
+    return centres.k * (int(layout.counted.sum()) - layout.columns + numbers + spreads + 1) - 1
+
+
+def soft_start(rows: Rows, family: Mixture, seeds: Block, steps: int = 5) -> Steps[Centres]:
+    """Classes from a few k-means steps, blurred so that no level is ruled out before EM has looked at it."""
+    settled = yield from settle(rows, Means.none(family.layout, family.weights).joined(seeds), None, steps)
+    tally = settled.tally.select(np.flatnonzero(settled.tally.mass))
+    blur = _BLUR * tally.mass / tally.mass.sum()
+    counts, moments = (part + part.sum(axis=1, keepdims=True) * blur for part in (tally.counts, tally.moments))
+    return family.estimate(Tally(tally.mass, counts, moments))
+
+
+def expect_maximise(
+    rows: Rows, family: Mixture, start: Centres, max_iter: int, tolerance: float
+) -> Steps[Settled[Centres]]:
+    """Until the log likelihood gains less than `tolerance` for each row. O(n m k) a step."""
+    centres, previous, iteration = start, np.inf, 0
+    while True:
+        tally: Tally = yield Ask(rows, centres.soft_tally)
+        iteration += 1
+        if iteration >= max_iter or abs(previous - tally.objective) <= tolerance * rows.mass:
+            return Settled(centres, tally, iteration)
+        centres, previous = family.estimate(tally, centres), tally.objective

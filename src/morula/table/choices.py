@@ -1,0 +1,103 @@
+"""What a user may say about columns, overriding morula's judgement."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from morula.errors import MorulaError
+from morula.table.schema import Kind, Role
+from morula.table.words import level_key
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Columns are given as a name, a position, a list of either, or a mask."""
+
+    categorical: Any = None
+    ordinal: Any = None
+    numeric: Any = None
+    ignore: Any = None
+    describe: Any = None
+    truth: Any = None
+    weight: Any = None
+    decimal: str | None = None
+    date_format: str | None = None
+    blank: Any = None  # further spellings of a blank
+    not_blank: Any = None  # spellings that are answers
+    keep_case: bool = False
+    prefer: Literal["categorical", "numeric"] | None = None  # what the method makes of whole numbers
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise MorulaError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
+
+    def kinds(self, names: list[str]) -> dict[int, Kind]:
+        asked: dict[Kind, Any] = {"categorical": self.categorical, "ordinal": self.ordinal, "numeric": self.numeric}
+        kinds: dict[int, Kind] = {}
+        for kind, columns in asked.items():
+            for place in find_columns(columns, names):
+                if kinds.setdefault(place, kind) != kind:
+                    raise MorulaError(f"Column {names[place]!r} cannot be both {kinds[place]} and {kind}.")
+        return kinds
+
+    def roles(self, names: list[str]) -> dict[int, Role]:
+        asked: dict[Role, Any] = {
+            "out": self.ignore,
+            "describe": self.describe,
+            "truth": self.truth,
+            "weight": self.weight,
+        }
+        return {place: role for role, columns in asked.items() for place in find_columns(columns, names)}
+
+
+def keys_of(spellings: Any) -> frozenset[str]:
+    return frozenset(map(level_key, listed(spellings)))
+
+
+def listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return [given] if isinstance(given, str | int | float | np.number) else list(given)
+
+
+def name_key(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", level_key(name)).strip()
+
+
+def match_name(name: str, names: list[str]) -> int | None:
+    """The column of that name or, failing that, the only one that differs just in case and spacing."""
+    if name in names:
+        return names.index(name)
+    close = [place for place, other in enumerate(names) if name_key(other) == name_key(name)]
+    return close[0] if len(close) == 1 else None
+
+
+def find_columns(given: Any, names: list[str]) -> list[int]:
+    items = listed(given)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != len(names):
+            raise MorulaError(f"The mask has {len(items)} entries, but the table has {len(names)} columns.")
+        return [place for place, chosen in enumerate(items) if chosen]
+    return [_find_column(item, names) for item in items]
+
+
+def _find_column(item: Any, names: list[str]) -> int:
+    if isinstance(item, int | np.integer):
+        if not -len(names) <= item < len(names):
+            raise MorulaError(f"There is no column {item}: the table has {len(names)}, counted from 0.")
+        return int(item) % len(names)
+    if (place := match_name(str(item), names)) is not None:
+        return place
+    close = difflib.get_close_matches(str(item), names, 1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {some_of(names, 12)}."
+    raise MorulaError(f"There is no column named {item!r}. {hint}")
+
+
+def some_of(values: Any, most: int = 3) -> str:
+    """A few values for a message, quoted so that no control character reaches a terminal."""
+    values = list(values)
+    shown = ", ".join(repr(value[:40] if isinstance(value, str) else value) for value in values[:most])
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")

@@ -1,0 +1,88 @@
+"""A column's kind and levels, from the distinct values of all its rows."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from morula.table.cells import Value
+from morula.table.choices import Choices, keys_of, some_of
+from morula.table.schema import Column, Kind
+from morula.table.survey import FEW_NUMBERS, Reading
+from morula.table.words import BLANKS, DOUBTFUL_BLANKS, blanks_among_words, key_order, level_key, ranked
+
+
+@dataclass(frozen=True)
+class Judge:
+    choices: Choices
+    rows: int
+    bare: bool
+    na_is_blank: bool
+    notes: list[str]
+
+    def column(self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
+        if reading.number is not None:
+            return self._of_numbers(reading, values)
+        return self._of_words(reading, values, order)
+
+    def _of_numbers(self, reading: Reading, values: Collection[Value | None]) -> Column:
+        numbers = sorted(value for value in values if value is not None and not isinstance(value, str))
+        if reading.blanks:
+            numbers = [number for number in numbers if level_key(number) not in reading.blanks]
+        kind = reading.kind or self._number_kind(numbers, has_blanks=None in values)
+        levels = () if kind == "numeric" else tuple(numbers)
+        role = "out" if kind == "constant" and reading.role == "fit" else reading.role
+        return Column(reading.name, kind, role, levels, tuple(sorted(reading.blanks)), reading.number)
+
+    def _number_kind(self, numbers: list[int | float], has_blanks: bool) -> Kind:
+        count = len(numbers)
+        if count <= 1:
+            return "categorical" if count and has_blanks else "constant"
+        if self.choices.prefer == "numeric" or not all(number == int(number) for number in numbers):
+            return "numeric"
+        low, high = numbers[0], numbers[-1]
+        if self.choices.prefer == "categorical":
+            dense_from_the_start = low <= 1 + (high - low) / 10 and count >= (high - low) / 2
+            return "categorical" if self.bare or count <= FEW_NUMBERS or dense_from_the_start else "numeric"
+        if numbers in ([0, 1], [-1, 1]):
+            return "categorical"
+        if low not in (0, 1) or high > 9 or count > 7 or self.rows < 3 * count:
+            return "numeric"
+        return "categorical" if count <= 3 and high <= 3 else "ordinal"
+
+    def _of_words(self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
+        keep_case = self.choices.keep_case
+        spellings: dict[str, list[Value]] = {}
+        for value in values:
+            if value is not None:
+                spellings.setdefault(level_key(value, keep_case), []).append(value)
+        blanks = set(reading.blanks)
+        if order is None and not DOUBTFUL_BLANKS.isdisjoint(map(str.lower, spellings)):
+            words = [str(some[0]).strip() for some in spellings.values()]
+            blanks |= blanks_among_words(spellings, words, self.na_is_blank)
+        unanswered = (BLANKS | blanks) - keys_of(self.choices.not_blank)
+        keys = sorted((key for key in spellings if key.lower() not in unanswered), key=key_order)
+        rising = [key for level in order if (key := level_key(level, keep_case)) in keys] if order else ranked(keys)
+        if len(keys) > 1 and rising and len(set(rising)) == len(keys) and reading.kind != "categorical":
+            kind: Kind = "ordinal"
+            keys = list(dict.fromkeys(rising))
+        elif len(keys) > 1 or (keys and (None in values or len(keys) < len(spellings))):
+            kind = reading.kind or "categorical"
+        else:
+            kind = "constant"
+        self._note_merged(reading.name, [spellings[key] for key in keys])
+        levels = tuple(_spelling(spellings[key]) for key in keys)
+        role = "out" if kind == "constant" and reading.role == "fit" else reading.role
+        return Column(reading.name, kind, role, levels, tuple(sorted(blanks)), keep_case=keep_case)
+
+    def _note_merged(self, name: str, groups: list[list[Value]]) -> None:
+        for group in groups:
+            if len(group) > 1:
+                words = sorted({value.strip() for value in group if isinstance(value, str)})
+                if len({word.casefold() for word in words}) < len(words):
+                    self.notes.append(f"Column {name!r}: {some_of(words)} count as one answer (see --keep-case).")
+                    return
+
+
+def _spelling(values: list[Value]) -> Value:
+    """The tidiest spelling of an answer, whatever the order they came in."""
+    value = values[0] if len(values) == 1 else min(values, key=lambda v: (str(v).isupper(), str(v).strip()))
+    return value.strip() if isinstance(value, str) else value

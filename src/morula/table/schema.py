@@ -1,0 +1,98 @@
+"""What is learnt about a table's columns at fit, and kept in the model."""
+
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import msgspec
+import numpy as np
+
+from morula.arrays import Array
+from morula.blocks.block import BLANK, FIRST_LEVEL, UNSEEN
+from morula.table.cells import Value
+from morula.table.numbers import NumberFormat
+from morula.table.words import BLANKS, level_key
+
+Kind: TypeAlias = Literal["categorical", "ordinal", "numeric", "date", "id", "text", "constant"]
+Role: TypeAlias = Literal["fit", "describe", "truth", "weight", "out"]
+
+
+class Column(msgspec.Struct, frozen=True, dict=True):
+    name: str
+    kind: Kind
+    role: Role = "fit"
+    levels: tuple[Value, ...] = ()  # level i has code FIRST_LEVEL + i; an ordinal column's rise
+    blanks: tuple[str, ...] = ()  # spellings of a blank here, besides the usual ones
+    number: NumberFormat | None = None  # set if the cells are numbers, be they amounts or codes
+    date_format: str | None = None
+    keep_case: bool = False
+
+    @property
+    def has_levels(self) -> bool:
+        return self.kind in ("categorical", "ordinal", "constant")
+
+    @property
+    def width(self) -> int:
+        return FIRST_LEVEL + len(self.levels)
+
+    @property
+    def positions(self) -> Array:
+        """Where each code of an ordinal column lies on its scale; NaN for a blank."""
+        places = self.levels if self.number is not None else range(len(self.levels))
+        return np.array([np.nan] * FIRST_LEVEL + list(places), dtype=float)
+
+    def codes_of(self, values: list[Value | None]) -> list[int]:
+        exact = self._exact_codes
+        return [exact.get(value) or self._code_by_key(value) for value in values]
+
+    def _code_by_key(self, value: Value | None) -> int:
+        if code := self._keyed_codes.get(level_key(value, self.keep_case)):
+            return code
+        key = level_key(value)
+        return BLANK if key in BLANKS or key in self.blanks else UNSEEN
+
+    @cached_property
+    def _exact_codes(self) -> dict[Value | None, int]:
+        return {None: BLANK} | {level: code for code, level in enumerate(self.levels, FIRST_LEVEL)}
+
+    @cached_property
+    def _keyed_codes(self) -> dict[str, int]:
+        return {level_key(level, self.keep_case): code for code, level in enumerate(self.levels, FIRST_LEVEL)}
+
+
+class Schema(msgspec.Struct, frozen=True, dict=True):
+    """Every input column in order. In a block the fitted columns come first, so the rest can be dropped."""
+
+    columns: tuple[Column, ...]
+    named: bool = True
+
+    @cached_property
+    def fitted(self) -> list[Column]:
+        return [column for column in self.columns if column.role == "fit"]
+
+    @cached_property
+    def _encoded(self) -> list[Column]:
+        return self.fitted + [column for column in self.columns if column.role in ("describe", "truth")]
+
+    @cached_property
+    def coded(self) -> list[Column]:
+        """The columns of `Block.codes`."""
+        return [column for column in self._encoded if column.has_levels]
+
+    @cached_property
+    def measured(self) -> list[Column]:
+        """The columns of `Block.numbers`."""
+        return [column for column in self._encoded if not column.has_levels]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each encoded column's place in its own plane of a block."""
+        return {column.name: place for plane in (self.coded, self.measured) for place, column in enumerate(plane)}
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def for_prediction(self) -> "Schema":
+        """Without any value of a column that was not fitted."""
+        kept = [c if c.role == "fit" else Column(c.name, c.kind, "out") for c in self.columns]
+        return Schema(tuple(kept), self.named)

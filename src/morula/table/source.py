@@ -1,0 +1,212 @@
+"""A table before it is typed: column names, and parts that each load one block of cells."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+
+from morula.arrays import Array
+from morula.blocks.block import block_rows
+from morula.errors import MorulaError
+from morula.kernels.recode import narrow_columns, transpose
+from morula.limits import MAX_COLUMNS
+from morula.table.cells import Cells, as_text, from_numpy, from_objects, from_pandas, from_polars
+
+
+class Part(Protocol):
+    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+        """The given columns: every row, or `most` rows from all over the part."""
+
+    def frame(self) -> pl.DataFrame:
+        """The rows as they came, for writing out again."""
+
+
+@dataclass(frozen=True)
+class Source:
+    names: list[str]
+    parts: Sequence[Part]
+    named: bool = True  # False if the names were made up
+    bare: bool = False  # an array, whose columns the user has already picked
+    decimal: str | None = "."  # the mark to assume when the cells do not show it; None if there is no telling
+    pandas: bool = False
+    amounts: frozenset[str] = frozenset()  # columns that the file declares numeric
+    notes: list[str] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)  # how a file was read
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+
+    def __post_init__(self) -> None:
+        check_width(len(self.names))
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            raise MorulaError(f"More than one column is named {repeated[0]!r}. Rename one of them.")
+
+    @property
+    def matrix_kind(self) -> str:
+        """NumPy's letter for the type of an array's cells; "O" for any other table."""
+        return self.parts[0].rows.dtype.kind if isinstance(self.parts[0], MatrixPart) else "O"
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise MorulaError(f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def made_up_names(count: int) -> list[str]:
+    return [f"x{place}" for place in range(count)]
+
+
+def _picks(size: int, most: int | None) -> Array | None:
+    """Rows from all over, with a jitter so that a table with a period is not seen at one phase."""
+    if most is None or size <= most:
+        return None
+    edges = np.arange(most + 1) * size // most
+    picks: Array = edges[:-1] + (np.arange(most) ** 2 * 2654435761 >> 16) % np.diff(edges)
+    return picks
+
+
+@dataclass(frozen=True)
+class PolarsPart:
+    load: Callable[..., pl.DataFrame]  # takes the places of the columns wanted, or nothing for all
+
+    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+        frame = self.load(list(columns))
+        picks = _picks(frame.height, most)
+        return [from_polars(series) for series in (frame if picks is None else frame[picks]).get_columns()]
+
+    def frame(self) -> pl.DataFrame:
+        return self.load()
+
+
+@dataclass(frozen=True)
+class PandasPart:
+    rows: Any
+
+    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+        picks = _picks(len(self.rows), most)
+        wanted = set(columns)
+        rows = self.rows if picks is None else self.rows.take(picks)
+        cells = {place: from_pandas(series) for place, (_, series) in enumerate(rows.items()) if place in wanted}
+        return [cells[place] for place in columns]
+
+    def frame(self) -> pl.DataFrame:
+        return _frame_of(self, [str(name) for name in self.rows.columns])
+
+
+@dataclass(frozen=True)
+class MatrixPart:
+    rows: Array
+
+    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+        picks = _picks(len(self.rows), most)
+        by_column = _by_column(self.rows if picks is None else self.rows[picks])
+        if by_column.dtype == object:
+            return [from_objects(by_column[place].tolist()) for place in columns]
+        return [from_numpy(by_column[place]) for place in columns]
+
+    def frame(self) -> pl.DataFrame:
+        return _frame_of(self, made_up_names(self.rows.shape[1]))
+
+
+def _by_column(rows: Array) -> Array:
+    """Transposed in tiles: taking one column at a time would read the whole matrix for each."""
+    if not rows.flags.c_contiguous or not rows.dtype.isnative:
+        return rows.T
+    if rows.dtype.kind in "iu" and narrow_columns(rows, out=(out := np.empty(rows.T.shape, np.uint8))):
+        return out
+    if rows.dtype in (np.float64, np.float32, np.int64, np.int32):
+        transpose(rows, out=(wide := np.empty(rows.T.shape, float if rows.dtype.kind == "f" else rows.dtype)))
+        return wide
+    return rows.T
+
+
+def _frame_of(part: Part, names: list[str]) -> pl.DataFrame:
+    columns = part.cells(range(len(names)))
+    return pl.DataFrame(
+        pl.Series(name, cells, nan_to_null=True) if isinstance(cells, np.ndarray) else as_text(cells).alias(name)
+        for name, cells in zip(names, columns, strict=True)
+    )
+
+
+def pick_columns(frame: pl.DataFrame, columns: list[int] | None = None) -> pl.DataFrame:
+    if columns is None:
+        return frame
+    series = frame.get_columns()
+    return pl.DataFrame([series[place] for place in columns])
+
+
+def polars_parts(frame: pl.DataFrame) -> list[Part]:
+    return [PolarsPart(partial(pick_columns, piece)) for piece in frame.iter_slices(block_rows(frame.width))]
+
+
+def source_of(data: Any) -> Source:
+    """A pandas, polars or Arrow table, a 2-D array, or lists of rows, of records or by column."""
+    if isinstance(data, Source):
+        return data
+    if hasattr(type(data), "toarray"):
+        raise MorulaError("A sparse matrix is not supported. Pass the original columns, or X.toarray().")
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if hasattr(data, "to_frame") and not hasattr(data, "columns"):
+        data = data.to_frame()
+    if hasattr(data, "iloc"):
+        return _pandas_source(data)
+    if hasattr(data, "__arrow_c_stream__"):
+        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
+        _check_shape(frame.shape)
+        return Source(frame.columns, polars_parts(frame))
+    if isinstance(data, list | tuple) and data and all(isinstance(row, dict) for row in data):
+        data = {name: [row.get(name) for row in data] for name in dict.fromkeys(k for row in data for k in row)}
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name].tolist() for name in data.dtype.names}
+    if isinstance(data, dict):
+        if len({len(column) for column in data.values()}) > 1:
+            raise MorulaError(f"The columns differ in length: { {k: len(v) for k, v in data.items()} }.")
+        matrix = _matrix(list(zip(*data.values(), strict=True)))
+        return Source([str(name) for name in data], _matrix_parts(matrix))
+    matrix = _matrix(data)
+    return Source(made_up_names(matrix.shape[1]), _matrix_parts(matrix), named=False, bare=True)
+
+
+def _pandas_source(frame: Any) -> Source:
+    _check_shape(frame.shape)
+    if any(dtype.kind == "c" for dtype in frame.dtypes.tolist()):
+        raise MorulaError("Complex data not supported.")
+    step = block_rows(frame.shape[1])
+    pieces = [frame] if len(frame) <= step else [frame.iloc[at : at + step] for at in range(0, len(frame), step)]
+    return Source([str(name) for name in frame.columns.tolist()], [PandasPart(rows) for rows in pieces], pandas=True)
+
+
+def _matrix_parts(matrix: Array) -> list[Part]:
+    step = block_rows(matrix.shape[1])
+    return [MatrixPart(matrix[at : at + step]) for at in range(0, len(matrix), step)]
+
+
+def _matrix(data: Any) -> Array:
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    if isinstance(data, list | tuple):
+        rows = [row if isinstance(row, list | tuple | np.ndarray) else [row] for row in data]
+        if (ragged := next((at for at, row in enumerate(rows) if len(row) != len(rows[0])), None)) is not None:
+            raise MorulaError(f"Row {ragged + 1} has {len(rows[ragged])} cells, but row 1 has {len(rows[0])}.")
+        # As objects, because NumPy would turn a NaN beside text into the word "nan".
+        data = np.array(rows, dtype=object) if rows else np.zeros((0, 1))
+    matrix = np.asarray(data)
+    if matrix.ndim != 2:
+        raise MorulaError(
+            f"Expected a table of rows and columns, got {type(data).__name__} of shape {matrix.shape}. "
+            "Reshape your data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+        )
+    if matrix.dtype.kind == "c":
+        raise MorulaError("Complex data not supported.")
+    _check_shape(matrix.shape)
+    return matrix
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if shape[0] == 0:
+        raise MorulaError(f"The table has no rows (shape={shape}).")
+    if shape[1] == 0:
+        raise MorulaError(f"The table has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
