@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from morula.blocks.rows import Rows
 from morula.ensemble.dna import DnaPopulation
 from morula.ensemble.vote import Vote, ballot_layout, ballots
-from morula.genetic.evolve import Schedule
+from morula.genetic.evolve import Schedule, genetic_sample
 from morula.geometry.space import Space
 from morula.membranes import Cell, PSystem, Steps, Work
 from morula.modes.gfkm import FuzzyPopulation
@@ -22,7 +22,6 @@ from morula.modes.seeding import random_rows
 from morula.modes.weighting import Reweigh
 
 _MOST_BASE_CLUSTERS = 100  # √n at 10,000 rows
-_DNA_ROWS = 2_500
 _BASE_TOLERANCE = 1e-3
 
 
@@ -74,9 +73,10 @@ class Dchp:
         settled = yield from settle(cell.data, start, None, self.schedule.generations, reweigh, _BASE_TOLERANCE)
         return [settled.centres]
 
-    def gfkm(self, cell: Cell) -> list[Prototypes]:
-        population = FuzzyPopulation(cell.data.gather(), cell.objects[0], self.mutation)
-        return [population.search(self.population, self.schedule, cell.rng)[0]]
+    def gfkm(self, cell: Cell) -> Steps[list[Prototypes]]:
+        population = FuzzyPopulation(genetic_sample(cell.data, self.k).gather(), cell.objects[0], self.mutation)
+        fittest, _ = yield Work(partial(population.search, self.population, self.schedule, cell.rng))
+        return (yield from self.fkm(cell._replace(objects=[fittest])))
 
     def binary(self, cell: Cell) -> list[Any]:
         members = tuple(cell.objects)
@@ -105,6 +105,6 @@ def dna_consensus(
     rng: np.random.Generator,
 ) -> Steps[tuple[Settled[Means], list[float]]]:
     """k-means on all rows from the best strand, and the search's best cost by generation."""
-    population = DnaPopulation(rows.sample(_DNA_ROWS).gather(), none, k, crossover, mutation, rows.threads)
+    population = DnaPopulation(genetic_sample(rows, k).gather(), none, k, crossover, mutation, rows.threads)
     start, history = yield Work(partial(population.search, size, schedule._replace(elite=0.1), rng))
     return (yield from settle(rows, start, k)), history

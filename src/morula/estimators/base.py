@@ -9,8 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from morula.arrays import Array
 from morula.blocks.block import Block
-from morula.blocks.shelf import InMemory
-from morula.blocks.threads import thread_count
 from morula.errors import MorulaError, warn
 from morula.estimators.centres import centre_values, typed_frame
 from morula.files.opening import opened

@@ -19,7 +19,7 @@ class KModes(CentreClusterer, KModesMethod):
     n_init, max_iter : int
         The number of starts, and the most steps for each.
     n_bins : int
-        Continuous columns are cut into this many ranges of equal weight.
+        Continuous columns are cut into this many ranges, at gaps where there are any.
     missing : "ignore" or "category"
         Whether the observed cells decide, or a blank is an answer of its own.
 

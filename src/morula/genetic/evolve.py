@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from morula.arrays import Array
+from morula.blocks.rows import Rows
 from morula.genetic.operators import roulette
 
 
@@ -31,6 +32,11 @@ class Schedule(NamedTuple):
     patience: int | None = 10  # generations in a row that may gain under `tolerance`
     tolerance: float = 1e-5
     elite: float = 0.0  # the share that passes unchanged
+
+
+def genetic_sample(rows: Rows, k: int) -> Rows:
+    """A search weighs hundreds of candidates, so it does so on few rows. The winner is then settled on all."""
+    return rows.sample(max(1_500, 20 * k))
 
 
 def evolve(species: Species, brood: Brood, schedule: Schedule, rng: np.random.Generator) -> tuple[Array, list[float]]:

@@ -84,6 +84,27 @@ def weighted_quantiles(values: Array, weights: Array, shares: Array) -> Array:
     return quantiles
 
 
+def natural_bins(values: Array, weights: Array, bins: int) -> tuple[Array, Array]:
+    """Like `equal_bins`, with the edges moved into the gaps between values by a one-dimensional k-means."""
+    edges, middles = equal_bins(values, weights, bins)
+    present = ~np.isnan(values)
+    distinct, inverse = np.unique(values[present], return_inverse=True)
+    if len(distinct) <= bins:
+        return edges, middles
+    mass = np.bincount(inverse, weights[present])
+    tamed = distinct.clip(*weighted_quantiles(distinct, mass, np.array([0.02, 0.98])))  # outliers get no bin
+    running, sums = np.cumsum(np.append(0, mass)), np.cumsum(np.append(0, mass * (tamed - tamed[0])))
+    bounds = np.concatenate([[0], np.searchsorted(distinct, edges, "right"), [len(distinct)]])
+    for _ in range(30):
+        means = np.diff(sums[bounds]) / np.diff(running[bounds]) + tamed[0]
+        moved = np.concatenate([[0], np.searchsorted(distinct, means[:-1] / 2 + means[1:] / 2, "right"), bounds[-1:]])
+        if np.array_equal(moved, bounds) or (np.diff(moved) < 1).any():
+            break
+        bounds = moved
+    halfway = np.searchsorted(running, (running[bounds[:-1]] + running[bounds[1:]]) / 2) - 1
+    return distinct[bounds[1:-1] - 1] / 2 + distinct[bounds[1:-1]] / 2, distinct[halfway]
+
+
 def equal_bins(values: Array, weights: Array, bins: int) -> tuple[Array, Array]:
     """Edges of up to `bins` ranges of equal weight, and a value from the middle of each."""
     present = ~np.isnan(values)

@@ -11,7 +11,7 @@ from morula.arrays import Array
 from morula.blocks.block import BLANK, FIRST_LEVEL, Block, code_type
 from morula.blocks.rows import Rows
 from morula.errors import MorulaError
-from morula.geometry.features import Bins, Levels, Scaled, equal_bins
+from morula.geometry.features import Bins, Levels, Scaled, natural_bins
 from morula.geometry.layout import Layout
 from morula.kernels.recode import shifted_moments
 from morula.table.choices import find_columns
@@ -88,7 +88,7 @@ def build_space(
     *,
     as_number: Callable[[Column], bool],
     scaling: Scaling = "standard",
-    bins: int = 4,
+    bins: int = 3,
     missing: str = "ignore",
 ) -> Space:
     """Columns that `as_number` accepts are scaled over all rows; the rest are levels, numbers among them binned."""
@@ -106,7 +106,7 @@ def build_space(
             coded.append(Levels(*feature, column.width))
         else:
             sample = rows.sample().gather()
-            coded.append(Bins(*feature, *equal_bins(sample.numbers[feature[1]], sample.weights, bins)))
+            coded.append(Bins(*feature, *natural_bins(sample.numbers[feature[1]], sample.weights, bins)))
     return Space(tuple(coded), with_scaling(scaled, rows, scaling), BLANK if missing == "category" else FIRST_LEVEL)
 
 

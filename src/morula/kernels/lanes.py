@@ -170,6 +170,12 @@ def exp(value: Any) -> Any:
 @helper
 def power(base: Any, exponent: float) -> Any:
     """base^exponent for bases in [0, 1] and a positive exponent."""
+    if exponent == int(exponent) and exponent <= 12:  # the usual fuzzinesses: 1.1, 1.2, 1.25, 1.5, 2
+        base, product, left = maximum(base, splat(1e-19)), splat(1.0), int(exponent)
+        while left > 1:
+            product = product * base if left & 1 else product
+            base, left = base * base, left >> 1
+        return product * base
     base = maximum(base, splat(1e-300))
     whole = _binary_exponent(base * splat(_ROOT_2))
     mantissa = base * _two_to_the(splat(0.0) - whole)

@@ -21,7 +21,7 @@ class Found:
     assigner: Assigner
     details: dict[str, Any] = field(default_factory=dict)
     sampled: int | None = None  # how many rows the search saw, if it could not use all
-    own_labels: Array | None = None  # for the folded rows in the space, where the assigner only approximates them
+    own_labels: Array | None = None  # for the folded rows, where the assigner only approximates them
 
 
 @dataclass(repr=False, eq=False)
@@ -46,8 +46,8 @@ class Method:
         """The same method with less searching, for the many refits that measure stability."""
         return self
 
-    def _run(self, system: PSystem, rows: Rows) -> tuple[Outcome, dict[str, Any]]:
-        outcome = run(system, rows, seed=self.random_state, n_jobs=rows.threads)
+    def _run(self, system: PSystem, rows: Rows, data: Any = None) -> tuple[Outcome, dict[str, Any]]:
+        outcome = run(system, data or rows, seed=self.random_state, n_jobs=rows.threads)
         return outcome, {"system": system, "trace": outcome.trace}
 
     def _require_whole(self, least: int, *names: str) -> None:

@@ -27,7 +27,7 @@ class ConsensusFuzzyKModesMethod(Method):
     tol: float = 1e-5
     patience: int | None = 10
     n_init: int = 1
-    n_bins: int = 4
+    n_bins: int = 3
     missing: str = "ignore"
 
     def lightened(self) -> Self:

@@ -112,12 +112,11 @@ def _numbered(space: Space, assigner: Assigner, rows: Rows, keep: bool) -> tuple
 
 
 def _numbered_own(space: Space, assigner: Assigner, own: Array, block: Block) -> tuple[Assigner, Array, list[Array]]:
-    block = space.project(block)
     folded, places = fold(block)
     sizes, firsts = sizes_and_firsts(own.astype(np.int32), folded.weights, assigner.k)
     order = _by_size(sizes, firsts)
     assigner = assigner.select(order)
-    labels = np.where(places < 0, assigner.labels(block), np.argsort(order)[own[places]])
+    labels = np.where(places < 0, assigner.labels(space.project(block)), np.argsort(order)[own[places]])
     return assigner, sizes[order], [labels.astype(np.int32)]
 
 

@@ -8,11 +8,10 @@ import msgspec
 
 from morula.arrays import Array
 from morula.blocks.rows import Rows
-from morula.genetic.evolve import Schedule
+from morula.genetic.evolve import Schedule, genetic_sample
 from morula.geometry.space import Space
 from morula.membranes import Cell, Steps, Work
 from morula.methods.kmodes import KModesMethod
-from morula.methods.starts import search_sample
 from morula.modes.gfkm import FuzzyPopulation
 from morula.modes.lloyd import Settled, settle
 from morula.modes.prototypes import Prototypes
@@ -77,7 +76,7 @@ class GeneticFuzzyKModesMethod(FuzzyKModesMethod):
         self._require_whole(2, "population")
         self._require_between("mutation", 0, 1)
         founder = none.joined((yield from self._first_rows(space, cell)))
-        sample = search_sample(cell.data, self.n_clusters)
+        sample = genetic_sample(cell.data, self.n_clusters)
         population = FuzzyPopulation(sample.gather(), founder, self.mutation, sample.threads)
         search = partial(population.search, self.population, Schedule(self.max_iter, self.patience), cell.rng)
         fittest, generations = yield Work(search)

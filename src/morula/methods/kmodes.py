@@ -58,7 +58,7 @@ class KModesMethod(PrototypeMethod):
     prefer = "categorical"
 
     init: Any = "cao"
-    n_bins: int = 4
+    n_bins: int = 3
 
     def _space(self, schema: Schema, rows: Rows) -> Space:
         self._require_whole(2, "n_bins")
@@ -82,5 +82,5 @@ class KPrototypesMethod(PrototypeMethod):
 
 
 def levels_space(schema: Schema, rows: Rows, weights: Any, bins: int, missing: str) -> Space:
-    """Every column as levels, numbers in bins of equal weight."""
+    """Every column as levels, numbers in bins."""
     return build_space(schema, rows, column_weights(schema, weights), as_number=lambda _: False, bins=bins, missing=missing)

@@ -28,6 +28,7 @@ class Choices:
     blank: Any = None  # further spellings of a blank
     not_blank: Any = None  # spellings that are answers
     keep_case: bool = False
+    keep_constants: bool = False
     prefer: Literal["categorical", "numeric"] | None = None  # what the method makes of whole numbers
 
     def __post_init__(self) -> None:

@@ -34,7 +34,7 @@ class Judge:
 
     def _number_kind(self, numbers: list[int | float], has_blanks: bool) -> Kind:
         count = len(numbers)
-        if count <= 1:
+        if count <= 1 and not self.choices.keep_constants:
             return "categorical" if count and has_blanks else "constant"
         if self.choices.prefer == "numeric" or not all(number == int(number) for number in numbers):
             return "numeric"
@@ -64,7 +64,7 @@ class Judge:
         if len(keys) > 1 and rising and len(set(rising)) == len(keys) and reading.kind != "categorical":
             kind: Kind = "ordinal"
             keys = list(dict.fromkeys(rising))
-        elif len(keys) > 1 or (keys and (None in values or len(keys) < len(spellings))):
+        elif len(keys) > 1 or self.choices.keep_constants or (keys and (None in values or len(keys) < len(spellings))):
             kind = reading.kind or "categorical"
         else:
             kind = "constant"

@@ -1,0 +1,237 @@
+"""The methods of the Gödel paper: the decimal automata, Sort Gödel, and the binary baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from morula.arrays import Array
+from morula.automata.binary import BINARY_RULES, BinaryRule, gray_bits
+from morula.automata.gaps import Intervals
+from morula.automata.godel import GodelCode, check_total_digits, learn_code
+from morula.automata.primary import Automaton, Frame, split_digits
+from morula.automata.procedure import MERGES, Procedure
+from morula.automata.rule import Rule
+from morula.automata.selection import PUBLISHED, SPLIT_SIZES
+from morula.blocks.block import Block
+from morula.blocks.rows import Rows
+from morula.errors import MorulaError
+from morula.geometry.features import equal_bins
+from morula.geometry.points import dense_points
+from morula.geometry.space import Scaling, Space, build_space, column_weights
+from morula.membranes import Cell, PSystem, Steps, Work
+from morula.membranes.clock import entropy
+from morula.methods.base import Found, Method
+from morula.modes.lloyd import settle
+from morula.modes.means import Means
+from morula.quality.silhouette import euclidean_silhouette
+from morula.table.schema import Schema
+
+_LEAST_ROWS_A_CLUSTER = 2
+
+
+def feature_space(schema: Schema, rows: Rows, weights: Any, scaling: Scaling) -> Space:
+    given = column_weights(schema, weights)
+    return build_space(schema, rows, given, as_number=lambda column: column.kind != "categorical", scaling=scaling)
+
+
+def godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, levels: int, max_digits: int) -> GodelCode:
+    if encoding not in ("quantised", "exact"):
+        raise MorulaError(f"encoding must be 'quantised' or 'exact', not {encoding!r}.")
+    if not isinstance(levels, int | np.integer) or levels < 2:
+        raise MorulaError(f"n_levels must be a whole number from 2 up, not {levels!r}.")
+    names = [column.name for column in schema.columns]
+    return learn_code(space, names, rows, levels if encoding == "quantised" else None, max_digits)
+
+
+class _Candidate(NamedTuple):
+    silhouette: float
+    labels: Array
+    centres: Means
+    rules: tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class _Search:
+    """The rules of the membranes. The system is run on (procedure, sample in the space, all rows in the space)."""
+
+    none: Means
+    refine: bool
+
+    def pair(self, cell: Cell) -> Steps[list[_Candidate]]:
+        labels = yield Work(partial(cell.data[0].labels, cell.objects))
+        return [(yield from self._scored(cell, labels, tuple(map(str, cell.objects[:2]))))]
+
+    def ward(self, cell: Cell) -> Steps[list[_Candidate]]:
+        labels = yield Work(partial(cell.data[0].ward, cell.objects[0]))
+        return [(yield from self._scored(cell, labels, (str(cell.objects[0]), "ward")))]
+
+    def _scored(self, cell: Cell, labels: Array, rules: tuple[str, ...]) -> Steps[_Candidate]:
+        procedure, sample, _ = cell.data
+        block = sample.gather()
+        centres = self.none.moved(self.none.layout.tally(block, labels.astype(np.int32), int(labels.max()) + 1))
+        if self.refine:
+            centres = (yield from settle(sample, centres, procedure.k)).centres
+            labels = centres.nearest(block)[0]
+        silhouette = yield Work(partial(euclidean_silhouette, procedure.points, labels.astype(np.int64), block.weights))
+        return _Candidate(silhouette, labels, centres, rules)
+
+    def best(self, cell: Cell) -> Steps[list[Any]]:
+        procedure, _, rows = cell.data
+        winner = max(cell.objects, key=lambda candidate: (candidate.centres.k, round(candidate.silhouette, 12)))
+        if self.refine:
+            settled = yield from settle(rows, winner.centres, procedure.k, tolerance=1e-5)
+            winner = winner._replace(centres=settled.centres.select(np.argsort(-settled.tally.mass, kind="stable")))
+        return [winner, [(*candidate.rules, candidate.silhouette) for candidate in cell.objects]]
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class AutomatonMethod(Method):
+    prefer = "numeric"
+
+    rules: Any = None
+    stage_rules: Any = None
+    max_rows: int = 2_000
+
+    def _sample(self, rows: Rows) -> Rows:
+        self._require_whole(2, "max_rows")
+        return rows.sample(max(self.max_rows, _LEAST_ROWS_A_CLUSTER * self.n_clusters))
+
+    def _pairs(self, candidates: Sequence[Automaton], fixed: Sequence[Automaton], count: int) -> list[list[Automaton]]:
+        """For each run its two rules, then the others in reserve. No pair is drawn twice."""
+        if not candidates or len(fixed) not in (0, 2):
+            raise MorulaError("rules needs at least one rule, and stage_rules exactly two.")
+        rng = np.random.default_rng(entropy(self.random_state))
+        drawn = rng.choice(len(candidates) ** 2, min(count, len(candidates) ** 2), replace=False)
+        pairs = [list(fixed)] if fixed else [[candidates[at] for at in divmod(n, len(candidates))] for n in drawn]
+        return [pair + [candidates[at] for at in rng.permutation(len(candidates))[:50]] for pair in pairs]
+
+    def _searched(
+        self, space: Space, rows: Rows, procedure: Procedure, pairs: list[list[Automaton]], *, refine: bool
+    ) -> Found:
+        sample = self._sample(rows)
+        # Half, since two one-hot vectors that differ are at squared distance 2.
+        search = _Search(Means.none(space.layout, space.weights, 0.5), refine)
+        system = PSystem(output="best")
+        system.add("best", search.best)
+        for number, rules in enumerate(pairs, 1):
+            system.add(f"pair{number}", search.pair, inside="best", objects=rules)
+        if refine and not self.stage_rules:
+            system.add("ward", search.ward, inside="best", objects=pairs[0][:1])
+        data = procedure, Rows.of(space.project(sample.gather()), rows.threads), rows.view(space.project) if refine else None
+        outcome, details = self._run(system, rows, data)
+        winner, tried = outcome.objects
+        details |= {"rules": winner.rules, "silhouette": winner.silhouette, "search": tried}
+        sampled = None if sample is rows else int(sample.mass)
+        return Found(space, winner.centres.centres, details, sampled, None if refine or sampled else winner.labels)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GodelCAMethod(AutomatonMethod):
+    name = "godel-ca"
+
+    published: bool = False
+    merge: str = "average"
+    split_size: int = 6
+    n_levels: int = 16
+    max_digits: int = 200_000
+    # None takes the value that `published` implies.
+    encoding: str | None = None
+    primary: str | None = None
+    average_of: str | None = None
+    scaling: Scaling | None = None
+    refine: bool | None = None
+    n_init: int | None = None
+
+    def lightened(self) -> Self:
+        return replace(self, n_init=min(self.n_init or 3, 1 if self.published else 3), max_rows=min(self.max_rows, 500))
+
+    def search(self, schema: Schema, rows: Rows) -> Found:
+        preset = _PUBLISHED if self.published else _DEFAULT
+        self = replace(self, **{name: value for name, value in preset.items() if getattr(self, name) is None})
+        self._require_whole(1, "n_init")
+        self._require_among("merge", *MERGES)
+        self._require_among("primary", "literal", "recursive")
+        self._require_among("average_of", "features", "numbers")
+        if self.split_size not in SPLIT_SIZES:
+            raise MorulaError(f"split_size must be from 6 to 10, not {self.split_size!r}.")
+        space = feature_space(schema, rows, self.column_weights, self.scaling or "none")
+        unscaled = feature_space(schema, rows, self.column_weights, "none")
+        block = self._sample(rows).gather()
+        raw = unscaled.project(block)
+        code = godel_code(schema, unscaled, Rows.of(raw), str(self.encoding), self.n_levels, self.max_digits)
+        check_total_digits(code, raw.size)
+        exponents = code.exponents(raw)
+        splits = code.splits(exponents, self.split_size).astype(np.int64)
+        splits = splits[int(splits.any(axis=1).argmax()) :]  # padded to the longest number, as in the paper
+        procedure = Procedure(
+            Frame(splits, self.split_size, block.weights, rows.threads),
+            dense_points(space.project(block), space.layout, space.weights),
+            code.logs(exponents) if self.average_of == "numbers" else None,
+            self.n_clusters,
+            self.merge,
+            self.primary == "recursive",
+            most_cells=8,
+        )
+        candidates = [self._automaton(rule) for rule in (PUBLISHED if self.rules is None else self.rules)]
+        pairs = self._pairs(candidates, [self._automaton(rule) for rule in self.stage_rules or ()], self.n_init or 1)
+        return self._searched(space, rows, procedure, pairs, refine=bool(self.refine))
+
+    def _automaton(self, rule: Any) -> Automaton:
+        return Rule(rule)
+
+
+_SETTINGS = "encoding", "primary", "average_of", "scaling", "refine", "n_init"
+_DEFAULT: dict[str, Any] = dict(zip(_SETTINGS, ["quantised", "recursive", "features", "standard", True, 10], strict=True))
+_PUBLISHED: dict[str, Any] = dict(zip(_SETTINGS, ["exact", "literal", "numbers", "none", False, 1], strict=True))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class BinaryCAMethod(AutomatonMethod):
+    name = "binary-ca"
+
+    block_size: int = 10
+    scaling: Scaling = "none"
+    n_init: int = 1
+
+    def search(self, schema: Schema, rows: Rows) -> Found:
+        self._require_whole(1, "n_init")
+        if self.block_size not in range(8, 14):
+            raise MorulaError(f"block_size must be from 8 to 13, not {self.block_size!r}.")
+        space = feature_space(schema, rows, self.column_weights, self.scaling)
+        block = space.project(self._sample(rows).gather())
+        splits = split_digits(gray_bits(_quartiles(block)), 2, self.block_size)
+        frame = Frame(splits, self.block_size, block.weights, rows.threads)
+        points = dense_points(block, space.layout, space.weights)
+        procedure = Procedure(frame, points, None, self.n_clusters, "silhouette", recursive=True, most_cells=13)
+        candidates = [BinaryRule(rule) for rule in (BINARY_RULES if self.rules is None else self.rules)]
+        pairs = self._pairs(candidates, [BinaryRule(rule) for rule in self.stage_rules or ()], self.n_init)
+        return self._searched(space, rows, procedure, pairs, refine=False)
+
+
+def _quartiles(block: Block) -> Array:
+    columns = [*block.codes.astype(float), *block.numbers]
+    return np.array([(column[:, None] > equal_bins(column, block.weights, 4)[0]).sum(axis=1) for column in columns])
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class SortGodelMethod(Method):
+    name = "sort-godel"
+    prefer = "numeric"
+
+    encoding: str = "quantised"
+    n_levels: int = 16
+
+    def search(self, schema: Schema, rows: Rows) -> Found:
+        space = feature_space(schema, rows, self.column_weights, "none")
+        rows = rows.view(space.project)
+        # Only logs are needed, so no length is too great.
+        code = godel_code(schema, space, rows, self.encoding, self.n_levels, 10**15)
+        exponents = np.hstack(list(rows.map(partial(_counted_exponents, code))))
+        return Found(space, Intervals.at_greatest_gaps(code, exponents, self.n_clusters))
+
+
+def _counted_exponents(code: GodelCode, block: Block) -> Array:
+    return code.exponents(block)[:, block.row_weights > 0].astype(np.min_scalar_type(-int(code.tops.max()) - 1))
