@@ -1,8 +1,10 @@
 """Sizes past which input is refused. docs/limits.md gives the reasons."""
 
 MAX_COLUMNS = 20_000
+MAX_NUMBER = 1e150  # a larger one would overflow when squared
 MAX_LEVELS = 1_000_000
 MAX_CLUSTERS = 10_000
+MAX_EXPLAINED_CLUSTERS = 1_000
 MAX_LEVELS_TIMES_CLUSTERS = 100_000_000
 MAX_CELL_CHARACTERS = 131_072  # what the csv module takes
 MAX_LINE_BYTES = 16_000_000

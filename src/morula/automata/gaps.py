@@ -31,7 +31,9 @@ def sorted_gaps(code: GodelCode, exponents: Array) -> tuple[Array, Array]:
         order[places] = sorted(ratios, key=ratios.__getitem__)
         for place in places[:-1]:
             gap = ratios[order[place + 1]] - ratios[order[place]]
-            gaps[place] = logs[order[place]] + math.log(gap.numerator) - math.log(gap.denominator) if gap else -np.inf
+            gaps[place] = (
+                logs[order[place]] + math.log(gap.numerator) - math.log(gap.denominator) if gap else -np.inf
+            )
     return order, gaps
 
 
@@ -54,7 +56,9 @@ class Intervals(Assigner, frozen=True):
         below, above = (code.logs(exponents[:, order[greatest + side]]) for side in (0, 1))
         count = len(greatest) + 1
         table = 1 - np.eye(FIRST_LEVEL + count, count, -FIRST_LEVEL)
-        members = Centres.of_distances(Layout.of([len(table)]), table, np.zeros((0, count)), np.zeros(0), INVERSE_SQUARE)
+        members = Centres.of_distances(
+            Layout.of([len(table)]), table, np.zeros((0, count)), np.zeros(0), INVERSE_SQUARE
+        )
         return cls(code, np.logaddexp(below, above) - math.log(2), members)
 
     @property
@@ -63,7 +67,9 @@ class Intervals(Assigner, frozen=True):
 
     def seen(self, block: Block) -> Block:
         ranges = FIRST_LEVEL + np.searchsorted(self.cuts, self.code.logs(self.code.exponents(block)))
-        return block._replace(codes=ranges.astype(code_type(len(self.members.table)))[None], numbers=block.numbers[:0])
+        return block._replace(
+            codes=ranges.astype(code_type(len(self.members.table)))[None], numbers=block.numbers[:0]
+        )
 
     def select(self, clusters: Array) -> "Intervals":
         return Intervals(self.code, self.cuts, self.members.select(clusters))

@@ -12,7 +12,11 @@ def degrees(clusters: Array, auxiliary: Array, weights: Array) -> tuple[Array, A
     """For each cluster and auxiliary cycle that meet: the two, and the share of the cluster's rows on the cycle."""
     pairs = crossed(np.array([clusters, auxiliary]))
     first = np.unique(pairs, return_index=True)[1]
-    return clusters[first], auxiliary[first], np.bincount(pairs, weights) / np.bincount(clusters, weights)[clusters[first]]
+    return (
+        clusters[first],
+        auxiliary[first],
+        np.bincount(pairs, weights) / np.bincount(clusters, weights)[clusters[first]],
+    )
 
 
 def _majorities(clusters: Array, auxiliary: Array, weights: Array) -> dict[int, list[int]]:
@@ -31,7 +35,9 @@ def participation_clusters(primary: Array, auxiliary: Array, weights: Array, k: 
         members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(np.bincount(clusters))[:-1])
         for cycle, (winner, *_) in _majorities(clusters, cycles, weights).items():
             temporary.setdefault(cycle, set()).update(members[winner].tolist())
-    groups = sorted((np.array(sorted(rows)) for _, rows in sorted(temporary.items())), key=lambda g: weights[g].sum())
+    groups = sorted(
+        (np.array(sorted(rows)) for _, rows in sorted(temporary.items())), key=lambda g: weights[g].sum()
+    )
     covered = len(set().union(*temporary.values()))
     count = len(groups) + len(weights) - covered
     labels = -1 - np.arange(len(weights))
@@ -51,7 +57,11 @@ def merge_by_majority(frame: Frame, labels: Array, rules: Sequence[Automaton], k
     turn = idle = 0
     while (count := int(labels.max()) + 1) > k and idle < len(rules):
         cycles = rules[turn % len(rules)].cycle_ids(frame.splits[-1 - turn % len(frame.splits)], frame.size)
-        joins = [(kin[0], other) for kin in _majorities(labels, cycles, frame.weights).values() for other in kin[1:]]
+        joins = [
+            (kin[0], other)
+            for kin in _majorities(labels, cycles, frame.weights).values()
+            for other in kin[1:]
+        ]
         targets = np.arange(count)
         for target, other in joins[: count - k]:
             targets[other] = target

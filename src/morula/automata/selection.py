@@ -65,7 +65,9 @@ def _table_11_profile() -> list[Rule]:
 
 
 def _calm() -> list[Rule]:
-    return [rule for rule in selected("common") if rule.chaos.p[0] <= 0.7 and rule.chaos.self_propagation >= 0.5]
+    return [
+        rule for rule in selected("common") if rule.chaos.p[0] <= 0.7 and rule.chaos.self_propagation >= 0.5
+    ]
 
 
 def _flowing() -> list[Rule]:
@@ -86,7 +88,10 @@ STAGES: dict[str, tuple[str, Callable[[], list[Rule]]]] = {
     "calm": ("common, with propagation up to 0.7 and self-propagation from 0.5", _calm),
     "flowing": ("calm, with propagation that is neither absent nor total (Table 13)", _flowing),
     "calm-few-cycles": ("flowing, with the fewest cycles (Table 14)", _calm_few_cycles),
-    "final": ("profile and calm-few-cycles together", lambda: selected("profile") + selected("calm-few-cycles")),
+    "final": (
+        "profile and calm-few-cycles together",
+        lambda: selected("profile") + selected("calm-few-cycles"),
+    ),
     "published": ("Table 15 without its repeats: the default candidates", lambda: list(PUBLISHED)),
 }
 

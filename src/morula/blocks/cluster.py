@@ -46,7 +46,9 @@ class OnCluster:
         ahead = _TASKS_AHEAD_PER_THREAD * self.worker_threads()
         pending: deque[Any] = deque()
         for start in range(0, len(items), ahead):
-            pending.extend(self.client.map(function, list(items[start : start + ahead]), key=_key("task"), **shared))
+            pending.extend(
+                self.client.map(function, list(items[start : start + ahead]), key=_key("task"), **shared)
+            )
             while len(pending) > ahead:
                 yield self.result(pending.popleft())
         while pending:
@@ -61,7 +63,9 @@ class OnCluster:
         try:
             self.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:
-            raise MorulaError(f"The Dask scheduler has had no worker for {_WORKER_SECONDS} seconds.") from None
+            raise MorulaError(
+                f"The Dask scheduler has had no worker for {_WORKER_SECONDS} seconds."
+            ) from None
         return int(sum(self.client.nthreads().values())) or 1
 
     def result(self, future: Any) -> Any:
@@ -96,7 +100,9 @@ class ClusterShelf:
 
         # One task holds the questions, so that they travel once to each worker and not once for each block.
         packed = cloudpickle.dumps((self.steps, list(questions)))
-        return self.cluster.map(_answer, self.items, job=self.cluster.client.submit(bytes, packed, key=_key("questions")))
+        return self.cluster.map(
+            _answer, self.items, job=self.cluster.client.submit(bytes, packed, key=_key("questions"))
+        )
 
 
 def _key(kind: str) -> str:

@@ -1,7 +1,7 @@
 """What an algorithm sees of a table."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ class Rows:
     sizes: Sequence[int]
     masses: Sequence[float]
     folded: Block | None = None  # all the rows, if they are known to be distinct and in order
+    unweighted: "Rows | None" = None  # the same rows, if their weights are not counts and so are no evidence
     _samples: dict[int, "Rows"] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -51,7 +52,9 @@ class Rows:
         """For each question, its answers added in block order. All are asked in one pass."""
         totals = None
         for answers in self.shelf.ask(questions):
-            totals = answers if totals is None else [_add(*pair) for pair in zip(totals, answers, strict=True)]
+            totals = (
+                answers if totals is None else [_add(*pair) for pair in zip(totals, answers, strict=True)]
+            )
         return totals or []
 
     def total(self, question: Callable[[Block], R]) -> R:
@@ -76,18 +79,26 @@ class Rows:
         if self.folded is not None and self.size <= size:
             return self
         if size not in self._samples:
-            block = self.gather() if self.size <= size else self._draw(size)
-            self._samples[size] = Rows.of(fold(block)[0], self.threads, folded=True)
+            block = self.gather() if self.size <= size else self.draw(size)
+            folded = Rows.of(fold(block)[0], self.threads, folded=True)
+            self._samples[size] = replace(folded, unweighted=self.unweighted)
         return self._samples[size]
 
-    def _draw(self, size: int) -> Block:
-        marks = (np.arange(size) + np.random.default_rng(0).random(size)) * (self.mass / size)
+    def draw(self, size: int) -> Block:
+        """Rows from all over the table in their order, each as likely as it is heavy."""
+        edges = np.linspace(0, self.mass, size + 1)
+        edges = (
+            np.floor(edges) if self.mass >= size else edges
+        )  # whole strata, so that no plain row is drawn twice
+        marks = edges[:-1] + np.random.default_rng(0).random(size) * np.diff(edges)
         ends = np.cumsum(self.masses)
         pieces = np.split(marks, np.searchsorted(marks, ends[:-1]))
         starts = np.cumsum(self.sizes) - self.sizes
         local = {
             int(start): piece - (end - mass)
-            for start, piece, end, mass, rows in zip(starts, pieces, ends, self.masses, self.sizes, strict=True)
+            for start, piece, end, mass, rows in zip(
+                starts, pieces, ends, self.masses, self.sizes, strict=True
+            )
             if rows
         }
         return join(list(self.map(partial(_rows_at, local))))
@@ -99,7 +110,9 @@ def _itself(block: Block) -> Block:
 
 def _rows_at(marks_by_start: dict[int, Array], block: Block) -> Block:
     marks = marks_by_start[block.start] if block.size else np.zeros(0)
-    rows = np.searchsorted(np.cumsum(block.weights), marks, "right") if len(block.weights) else marks.astype(int)
+    rows = (
+        np.searchsorted(np.cumsum(block.weights), marks, "right") if len(block.weights) else marks.astype(int)
+    )
     return block.take(np.minimum(rows, block.size - 1)).unweighted()
 
 

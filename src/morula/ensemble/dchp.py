@@ -9,13 +9,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from morula.blocks.rows import Rows
-from morula.ensemble.dna import DnaPopulation
+from morula.ensemble.dna import dna_consensus
 from morula.ensemble.vote import Vote, ballot_layout, ballots
 from morula.genetic.evolve import Schedule, genetic_sample
 from morula.geometry.space import Space
 from morula.membranes import Cell, PSystem, Steps, Work
 from morula.modes.gfkm import FuzzyPopulation
-from morula.modes.lloyd import Settled, settle
+from morula.modes.lloyd import settle
 from morula.modes.means import Means
 from morula.modes.prototypes import Prototypes
 from morula.modes.seeding import random_rows
@@ -70,11 +70,15 @@ class Dchp:
     def wfkm(self, cell: Cell) -> Steps[list[Prototypes]]:
         reweigh = Reweigh(self.space.weights, self.beta)
         start = reweigh.evenly(cell.objects[0])
-        settled = yield from settle(cell.data, start, None, self.schedule.generations, reweigh, _BASE_TOLERANCE)
+        settled = yield from settle(
+            cell.data, start, None, self.schedule.generations, reweigh, _BASE_TOLERANCE
+        )
         return [settled.centres]
 
     def gfkm(self, cell: Cell) -> Steps[list[Prototypes]]:
-        population = FuzzyPopulation(genetic_sample(cell.data, self.k).gather(), cell.objects[0], self.mutation)
+        population = FuzzyPopulation(
+            genetic_sample(cell.data, self.k).gather(), cell.objects[0], self.mutation
+        )
         fittest, _ = yield Work(partial(population.search, self.population, self.schedule, cell.rng))
         return (yield from self.fkm(cell._replace(objects=[fittest])))
 
@@ -92,19 +96,3 @@ class Dchp:
 
     def choose(self, cell: Cell) -> list[Any]:
         return list(min(cell.objects, key=lambda search: search[1][-1]))
-
-
-def dna_consensus(
-    rows: Rows,
-    none: Means,
-    k: int,
-    size: int,
-    crossover: float,
-    mutation: float,
-    schedule: Schedule,
-    rng: np.random.Generator,
-) -> Steps[tuple[Settled[Means], list[float]]]:
-    """k-means on all rows from the best strand, and the search's best cost by generation."""
-    population = DnaPopulation(genetic_sample(rows, k).gather(), none, k, crossover, mutation, rows.threads)
-    start, history = yield Work(partial(population.search, size, schedule._replace(elite=0.1), rng))
-    return (yield from settle(rows, start, k)), history

@@ -1,14 +1,18 @@
 """The DNA genetic search for the centres that the consensus k-means starts from (section 3.2.3)."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from morula.arrays import Array
 from morula.blocks.block import Block
+from morula.blocks.rows import Rows
 from morula.blocks.threads import ordered_map
 from morula.genetic import operators
-from morula.genetic.evolve import Brood, Schedule, evolve
+from morula.genetic.evolve import Brood, Schedule, evolve, genetic_sample
+from morula.membranes import Steps, Work
+from morula.modes.lloyd import Settled, settle
 from morula.modes.means import Means
 from morula.modes.seeding import random_rows
 
@@ -27,8 +31,12 @@ class DnaPopulation:
 
     def search(self, size: int, schedule: Schedule, rng: np.random.Generator) -> tuple[Means, list[float]]:
         self.k = min(self.k, self.rows.size)
-        starts = [random_rows(self.rows, self.none.layout, self.none.number_costs, self.k, rng) for _ in range(size)]
-        strands = np.array([operators.to_bases(self.none.joined(rows).shares[self._real].T.ravel()) for rows in starts])
+        starts = [
+            random_rows(self.rows, self.none.layout, self.none.number_costs, self.k, rng) for _ in range(size)
+        ]
+        strands = np.array(
+            [operators.to_bases(self.none.joined(rows).shares[self._real].T.ravel()) for rows in starts]
+        )
         strand, history = evolve(self, self._assessed(strands), schedule, rng)
         return self.stepped(strand), history
 
@@ -64,3 +72,19 @@ class DnaPopulation:
         known = self._costs | dict(zip(new, found, strict=True))
         self._costs = {key: known[key] for key in distinct}
         return Brood.of(strands, np.array([known[strand.tobytes()] for strand in strands]))
+
+
+def dna_consensus(
+    rows: Rows,
+    none: Means,
+    k: int,
+    size: int,
+    crossover: float,
+    mutation: float,
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> Steps[tuple[Settled[Means], list[float]]]:
+    """k-means on all rows from the best strand, and the search's best cost by generation."""
+    population = DnaPopulation(genetic_sample(rows, k).gather(), none, k, crossover, mutation, rows.threads)
+    start, history = yield Work(partial(population.search, size, schedule._replace(elite=0.1), rng))
+    return (yield from settle(rows, start, k)), history

@@ -56,7 +56,9 @@ def _observed(table: Table, labels: Array, k: int) -> Values:
 
 def typed_frame(values: Values, columns: dict[str, Column], pandas: bool) -> Any:
     """A pandas frame for a pandas user, else a polars one."""
-    ranked = {n: columns[n].levels for n in values if columns[n].kind == "ordinal" and columns[n].number is None}
+    ranked = {
+        n: columns[n].levels for n in values if columns[n].kind == "ordinal" and columns[n].number is None
+    }
     if pandas:
         import pandas as pd
 

@@ -8,8 +8,12 @@ import numpy as np
 from morula.arrays import Array
 from morula.blocks.block import Block
 from morula.estimators.base import CentreClusterer
+from morula.methods.auto import AutoClusterMethod
 from morula.methods.latent import LatentClassMethod
+from morula.methods.stability import STABILITY_ROWS, stability
 from morula.modes.mixture import free_parameters
+from morula.quality.structure import shows_structure
+from morula.store.labelling import Labeller
 from morula.table.learn import Table
 
 
@@ -24,9 +28,45 @@ class _Mixture(CentreClusterer):
         return self._weighted_scores(X, None)[0]
 
     def _row_scores(self, block: Block) -> Array:
-        rescaling = np.array([feature.weight * math.log(feature.scale) for feature in self.model_.space.scaled])
+        rescaling = np.array(
+            [feature.weight * math.log(feature.scale) for feature in self.model_.space.scaled]
+        )
         scores: Array = -self.model_.assigner.row_objectives(block) - rescaling @ ~np.isnan(block.numbers)
         return scores
+
+
+class AutoCluster(_Mixture, AutoClusterMethod):
+    """The default method, for any mix of columns: diverse members under a consensus, held as one small mixture.
+
+    Parameters
+    ----------
+    n_clusters : int or None
+        None chooses k, up to `max_clusters`, and gives 1 for a table with no cluster structure.
+    n_init : int or None
+        Members of the ensemble; None is 60 to 120, by their cost.
+
+    Attributes
+    ----------
+    confidence_ : array
+        Each training row's probability of its own cluster; 0 for a row that is all blank.
+    stability_ : array
+        For each cluster, its mean Jaccard overlap with refits on half of the rows.
+    structure_ : bool
+        False if the table shows no cluster structure.
+    curve_, runner_up_
+        When k was chosen: the gain and score for each k, and the second choice.
+    column_weights_ : dict
+    """
+
+    def _finish(self, table: Table) -> None:
+        space, labeller = self.model_.space, Labeller(self.model_.space, self.model_.assigner)
+        self.confidence_ = np.concatenate([labelled.confidence for labelled in table.rows.map(labeller)])
+        sample = table.rows.sample(STABILITY_ROWS).gather()
+        self.stability_ = stability(
+            self, table.schema, sample, labeller(sample).labels, self.n_clusters_, table.rows.threads
+        )
+        if not hasattr(self, "structure_"):
+            self.structure_ = shows_structure(space, table.rows)
 
 
 class LatentClass(_Mixture, LatentClassMethod):

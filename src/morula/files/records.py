@@ -13,7 +13,9 @@ from morula.files.options import FileOptions
 from morula.table.numbers import NumberFormat, looks_like_number, parse_numbers, shown_decimal
 
 _TOTAL = r"(?i)^\s*(?:(?:grand |sub ?-?)?totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?\s*$"
-_NOTE = re.compile(r"(?i)\s*(?:(?:source|note|generated|exported|printed|created|end of|copyright)\w*\b.*\s|[*©]|# |```|\(\d+ row)")
+_NOTE = re.compile(
+    r"(?i)\s*(?:(?:source|note|generated|exported|printed|created|end of|copyright)\w*\b.*\s|[*©]|# |```|\(\d+ row)"
+)
 _TAIL_ROWS = 20
 
 
@@ -25,7 +27,9 @@ class Piece(NamedTuple):
     cells: Array | None = None  # None if every row had them all
 
 
-def other_rows(piece: Piece, bounds: Bounds, options: FileOptions, *, first: bool, last: bool) -> dict[int, str]:
+def other_rows(
+    piece: Piece, bounds: Bounds, options: FileOptions, *, first: bool, last: bool
+) -> dict[int, str]:
     """The places of the rows that are no records, and what each is. A ragged record is refused."""
     frame = piece.frame
     found = dict.fromkeys(_empty_rows(frame), "empty")
@@ -68,7 +72,9 @@ def _repeated_headers(frame: pl.DataFrame, header: list[str] | None, known: dict
         return {}
     at = max(range(len(header)), key=lambda place: len(header[place]))
     found = {}
-    for row in frame.to_series(at).str.contains_any([header[at]], ascii_case_insensitive=True).arg_true()[:10_000]:
+    for row in (
+        frame.to_series(at).str.contains_any([header[at]], ascii_case_insensitive=True).arg_true()[:10_000]
+    ):
         if [cell.lower() for cell in _cells(frame, row)] == [name.lower() for name in header]:
             found[row] = "the header again"
             above = next((other for other in range(row - 1, -1, -1) if other not in known), None)

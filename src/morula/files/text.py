@@ -29,7 +29,11 @@ class Dialect(NamedTuple):
         if self.separator == " ":
             lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
         reader = csv.reader(
-            lines, delimiter=self.separator, quotechar=self.quote, escapechar=self.escape, skipinitialspace=True
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=True,
         )
         start = 0
         try:
@@ -37,7 +41,9 @@ class Dialect(NamedTuple):
                 yield start, cells
                 start = reader.line_num
         except csv.Error as error:
-            raise LineError(start, f"has a quote that never closes, or a cell that is too long ({error})") from None
+            raise LineError(
+                start, f"has a quote that never closes, or a cell that is too long ({error})"
+            ) from None
 
     def __str__(self) -> str:
         return {" ": "whitespace", "\t": "tab"}.get(self.separator, self.separator)
@@ -53,7 +59,9 @@ def unpack(packed: Path, target: Path) -> Path:
         with gzip.open(packed) as source, target.open("wb") as out:
             while window := source.read(_WINDOW):
                 if out.write(window) and out.tell() > limit:
-                    raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first.")
+                    raise MorulaError(
+                        f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first."
+                    )
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise MorulaError(f"The gzip data is damaged or cut short ({error}).") from None
     return target
@@ -74,17 +82,24 @@ def detect_encoding(path: Path) -> str:
                     evidence += line
     encoding = chardet.detect(evidence, max_bytes=len(evidence), prefer_superset=False)["encoding"]
     if encoding is None:
-        raise MorulaError("It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet.")
+        raise MorulaError(
+            "It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet."
+        )
     return encoding.lower()
 
 
 def as_utf8(path: Path, encoding: str, target: Path) -> Path:
     try:
-        with path.open(encoding=encoding, newline="") as source, target.open("w", encoding="utf-8", newline="") as out:
+        with (
+            path.open(encoding=encoding, newline="") as source,
+            target.open("w", encoding="utf-8", newline="") as out,
+        ):
             while text := source.read(_WINDOW):
                 out.write(text)
     except (UnicodeError, LookupError) as error:
-        raise MorulaError(f"It cannot be read as {encoding} ({error}). Give its encoding with --encoding.") from None
+        raise MorulaError(
+            f"It cannot be read as {encoding} ({error}). Give its encoding with --encoding."
+        ) from None
     return target
 
 
@@ -99,7 +114,11 @@ def detect_dialect(head: str, given: str | None) -> Dialect:
     lines = [line for line in head.splitlines()[:60] if line.strip()]
     sample = "\n".join(line[:1000] for line in lines[: max(8, 6000 // (1 + len(lines[-1])))])
     candidates = [separator] if separator else _even_separators(head)
-    found = clevercsv.Detector().detect(sample, delimiters=candidates) if len(candidates) > 1 or "'" in sample else None
+    found = (
+        clevercsv.Detector().detect(sample, delimiters=candidates)
+        if len(candidates) > 1 or "'" in sample
+        else None
+    )
     separator = found.delimiter if found and found.delimiter in candidates else candidates[0]
     single = bool(found and found.quotechar == "'" and f"{separator}'" in sample and '"' not in sample)
     escaped = re.search(rf'[^\\]\\"[^{re.escape(separator)}"\r\n]', head) is not None and '""' not in head
@@ -117,7 +136,9 @@ def _even_separators(head: str) -> list[str]:
         return [" "] if evenness.get(" ", 0) > 0.9 else [","]
     if evenness.get(" ", 0) == 1 > max(marks.values()) and set(marks) == {","}:
         return [" "]
-    return sorted((mark for mark in marks if marks[mark] == max(marks.values())), key=lambda mark: mark == ",")
+    return sorted(
+        (mark for mark in marks if marks[mark] == max(marks.values())), key=lambda mark: mark == ","
+    )
 
 
 def _evenness(dialect: Dialect, head: str) -> float:

@@ -39,7 +39,9 @@ def genetic_sample(rows: Rows, k: int) -> Rows:
     return rows.sample(max(1_500, 20 * k))
 
 
-def evolve(species: Species, brood: Brood, schedule: Schedule, rng: np.random.Generator) -> tuple[Array, list[float]]:
+def evolve(
+    species: Species, brood: Brood, schedule: Schedule, rng: np.random.Generator
+) -> tuple[Array, list[float]]:
     """The best genes seen, and the best cost so far after each generation."""
     genes, costs, champion, record = brood
     history, idle = [record], 0
@@ -47,7 +49,10 @@ def evolve(species: Species, brood: Brood, schedule: Schedule, rng: np.random.Ge
         fitness = species.fitness(costs)
         elite = np.argsort(-fitness, kind="stable")[: int(schedule.elite * len(genes))]
         brood = species.breed(genes, fitness, roulette(fitness, len(genes) - len(elite), rng), rng)
-        genes, costs = np.concatenate([genes[elite], brood.genes]), np.concatenate([costs[elite], brood.costs])
+        genes, costs = (
+            np.concatenate([genes[elite], brood.genes]),
+            np.concatenate([costs[elite], brood.costs]),
+        )
         idle = 0 if record - brood.champion_cost > schedule.tolerance * record else idle + 1
         if brood.champion_cost < record:
             champion, record = brood.champion, brood.champion_cost

@@ -92,7 +92,13 @@ class Centres(Assigner, frozen=True):
 
     @classmethod
     def of_distances(
-        cls, layout: Layout, table: Array, means: Array, costs: Array, sharpness: float, hesitation: float = 0.0
+        cls,
+        layout: Layout,
+        table: Array,
+        means: Array,
+        costs: Array,
+        sharpness: float,
+        hesitation: float = 0.0,
     ) -> "Centres":
         """Level costs plus weighted squared gaps from `means[column, cluster]`."""
         k = table.shape[1]
@@ -106,7 +112,9 @@ class Centres(Assigner, frozen=True):
         return self
 
     def select(self, clusters: Array) -> "Centres":
-        tables = {name: getattr(self, name).take(clusters, -1) for name in ("bias", "table", "normal", "whiten")}
+        tables = {
+            name: getattr(self, name).take(clusters, -1) for name in ("bias", "table", "normal", "whiten")
+        }
         return msgspec.structs.replace(self, **tables)
 
     def fits(self, layout: Layout, numbers: int) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from morula.arrays import Array
 from morula.blocks.block import BLANK, FIRST_LEVEL, Block
 from morula.kernels.recode import bin_codes, look_up, rescale
+from morula.limits import MAX_NUMBER
 from morula.table.cells import Value
 from morula.table.schema import Column
 
@@ -46,13 +47,17 @@ class Bins(Feature, frozen=True):
 
 
 class Scaled(Feature, frozen=True):
-    """Numbers, or the positions of levels, as (x - centre) / scale after clipping to [low, high]."""
+    """Numbers, or the positions of levels, as (x - centre) / scale after clipping to [low, high].
+
+    With an `origin`, log(x - origin) takes the place of x.
+    """
 
     positions: Array | None = None
     centre: float = 0.0
     scale: float = 1.0
-    low: float = -1e150  # a far larger number in a new row would overflow when squared
-    high: float = 1e150
+    low: float = -MAX_NUMBER
+    high: float = MAX_NUMBER
+    origin: float | None = None
 
     def amounts(self, block: Block) -> Array:
         if self.positions is None:
@@ -62,7 +67,15 @@ class Scaled(Feature, frozen=True):
         return out
 
     def fill(self, block: Block, out: Array) -> None:
-        rescale(self.amounts(block), self.low, self.high, self.centre, self.scale, out=out)
+        if self.origin is None:
+            rescale(self.amounts(block), self.low, self.high, self.centre, self.scale, out=out)
+        else:
+            rescale(self.amounts(block), self.low, self.high, self.origin, 1.0, out=out)
+            rescale(np.log(out), -np.inf, np.inf, self.centre, self.scale, out=out)
+
+    def values(self, block: Block) -> Array:
+        self.fill(block, out := np.empty(block.size))
+        return out
 
     def value(self, column: Column, scaled: float) -> Value | None:
         amount = scaled * self.scale + self.centre
@@ -97,7 +110,9 @@ def natural_bins(values: Array, weights: Array, bins: int) -> tuple[Array, Array
     bounds = np.concatenate([[0], np.searchsorted(distinct, edges, "right"), [len(distinct)]])
     for _ in range(30):
         means = np.diff(sums[bounds]) / np.diff(running[bounds]) + tamed[0]
-        moved = np.concatenate([[0], np.searchsorted(distinct, means[:-1] / 2 + means[1:] / 2, "right"), bounds[-1:]])
+        moved = np.concatenate(
+            [[0], np.searchsorted(distinct, means[:-1] / 2 + means[1:] / 2, "right"), bounds[-1:]]
+        )
         if np.array_equal(moved, bounds) or (np.diff(moved) < 1).any():
             break
         bounds = moved
@@ -115,4 +130,6 @@ def equal_bins(values: Array, weights: Array, bins: int) -> tuple[Array, Array]:
     tops = np.searchsorted(running, np.arange(1, bins) / bins * running[-1] * (1 - 1e-12))
     tops = np.unique(np.minimum(tops, len(distinct) - 2))
     bounds = np.concatenate([[0], running[tops], running[-1:]])
-    return distinct[tops] / 2 + distinct[tops + 1] / 2, distinct[np.searchsorted(running, (bounds[:-1] + bounds[1:]) / 2)]
+    return distinct[tops] / 2 + distinct[tops + 1] / 2, distinct[
+        np.searchsorted(running, (bounds[:-1] + bounds[1:]) / 2)
+    ]

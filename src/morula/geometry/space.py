@@ -13,7 +13,7 @@ from morula.blocks.rows import Rows
 from morula.errors import MorulaError
 from morula.geometry.features import Bins, Levels, Scaled, natural_bins
 from morula.geometry.layout import Layout
-from morula.kernels.recode import shifted_moments
+from morula.kernels.recode import summary_moments
 from morula.table.choices import find_columns
 from morula.table.schema import Column, Schema
 
@@ -40,7 +40,12 @@ class Space(msgspec.Struct, frozen=True, dict=True):
 
     def project(self, block: Block) -> Block:
         """A block of the table as a block of this space."""
-        if self._keeps_codes and len(self.coded) == len(block.codes) and not self.scaled and not len(block.numbers):
+        if (
+            self._keeps_codes
+            and len(self.coded) == len(block.codes)
+            and not self.scaled
+            and not len(block.numbers)
+        ):
             return block
         numbers = np.empty((len(self.scaled), block.size))
         for feature, out in zip(self.scaled, numbers, strict=True):
@@ -52,13 +57,28 @@ class Space(msgspec.Struct, frozen=True, dict=True):
             coded.fill(block, out)
         return block._replace(codes=codes, numbers=numbers)
 
+    def far_outside(self, block: Block) -> Array:
+        """Rows with a number so far past its cap that capping hides how unusual they are."""
+        far = np.zeros(block.size, bool)
+        for feature in self.scaled:
+            amounts, reach = feature.amounts(block), 2 * (feature.high - feature.low)
+            far |= (amounts < feature.low - reach) | (amounts > feature.high + reach)
+        return far
+
     def reweighted(self, weights: Array) -> "Space":
         features = [
             msgspec.structs.replace(feature, weight=float(weight))
             for feature, weight in zip((*self.coded, *self.scaled), weights, strict=True)
         ]
         coded = tuple(feature for feature in features if isinstance(feature, Levels | Bins))
-        return Space(coded, tuple(feature for feature in features if isinstance(feature, Scaled)), self.first_level)
+        return Space(
+            coded, tuple(feature for feature in features if isinstance(feature, Scaled)), self.first_level
+        )
+
+
+def is_amount(column: Column) -> bool:
+    """For mixtures. Ranked words keep their order as numbers; small whole numbers may be mere codes."""
+    return not column.has_levels or (column.kind == "ordinal" and column.number is None)
 
 
 def column_weights(schema: Schema, given: Any) -> dict[str, float]:
@@ -107,7 +127,9 @@ def build_space(
         else:
             sample = rows.sample().gather()
             coded.append(Bins(*feature, *natural_bins(sample.numbers[feature[1]], sample.weights, bins)))
-    return Space(tuple(coded), with_scaling(scaled, rows, scaling), BLANK if missing == "category" else FIRST_LEVEL)
+    return Space(
+        tuple(coded), with_scaling(scaled, rows, scaling), BLANK if missing == "category" else FIRST_LEVEL
+    )
 
 
 def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tuple[Scaled, ...]:
@@ -125,17 +147,17 @@ def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tu
     spreads = np.sqrt(np.maximum(squares / np.maximum(seen, 1e-300) - means**2, 0))
     scaled = []
     for feature, mean, spread, low, high in zip(rough, means, spreads, lows, highs, strict=True):
-        if max(-low, high) > feature.high:
-            raise MorulaError(f"Column {feature.column!r} holds {max(low, high, key=abs):g}; the limit is 1e150.")
         centre, scale = feature.centre + mean * feature.scale, spread * feature.scale
         if scaling == "range" and low <= high:
-            centre, scale = low, high - low
-        scaled.append(msgspec.structs.replace(feature, centre=float(centre), scale=float(scale if low < high else 1)))
+            centre, scale = feature.centre + low * feature.scale, (high - low) * feature.scale
+        scaled.append(
+            msgspec.structs.replace(feature, centre=float(centre), scale=float(scale if low < high else 1))
+        )
     return tuple(scaled)
 
 
 def _roughly_scaled(feature: Scaled, sample: Block) -> Scaled:
-    amounts = feature.amounts(sample)
+    amounts = feature.values(sample)
     amounts = amounts[~np.isnan(amounts)]
     if not len(amounts):
         return feature
@@ -144,4 +166,4 @@ def _roughly_scaled(feature: Scaled, sample: Block) -> Scaled:
 
 
 def _moments(features: Sequence[Scaled], block: Block) -> list[Array]:
-    return [np.array([shifted_moments(f.amounts(block), block.weights, f.centre, f.scale) for f in features])]
+    return [np.array([summary_moments(f.values(block), block.weights) for f in features])]

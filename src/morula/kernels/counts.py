@@ -32,7 +32,9 @@ def count_labelled(
         if columns % 2:
             last = np.uint64(offsets[columns - 1] * k)
             for i in range(rows):
-                counts[last + np.uint64(codes[columns - 1, np.uint64(start + i)]) * stride + cluster[i]] += weight[i]
+                counts[last + np.uint64(codes[columns - 1, np.uint64(start + i)]) * stride + cluster[i]] += (
+                    weight[i]
+                )
         for d in range(len(numbers)):
             for i in range(rows):
                 x, j, w = numbers[d, np.uint64(start + i)], cluster[i], weight[i]
@@ -76,7 +78,13 @@ def top_levels(counts: Array, offsets: Array, first_level: int) -> Array:
 
 @kernel
 def corrected_modes(
-    counts: Array, offsets: Array, first_level: int, column_costs: Array, codes: Array, changes: Array, ends: Array
+    counts: Array,
+    offsets: Array,
+    first_level: int,
+    column_costs: Array,
+    codes: Array,
+    changes: Array,
+    ends: Array,
 ) -> tuple[Array, Array]:
     """The modes and their cost for each variant of `counts`; variant v adds rows ends[v]:ends[v + 1]."""
     variants, k = len(ends) - 1, counts.shape[1]

@@ -11,7 +11,15 @@ def _fill_rule(c: Array, prime: int, rule: Array) -> None:
     for x in range(prime):
         for y in range(prime):
             for z in range(prime):
-                value = c[0] * x * y * z + c[1] * x * y + c[2] * x * z + c[3] * y * z + c[4] * x + c[5] * y + c[6] * z
+                value = (
+                    c[0] * x * y * z
+                    + c[1] * x * y
+                    + c[2] * x * z
+                    + c[3] * y * z
+                    + c[4] * x
+                    + c[5] * y
+                    + c[6] * z
+                )
                 rule[x, y, z] = (value + c[7]) % prime
 
 
@@ -92,7 +100,9 @@ def trace_cycles(images: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def decimal_cycle_ids(states: Array, n: int, twos: Array, two_lengths: Array, fives: Array, five_lengths: Array) -> Array:
+def decimal_cycle_ids(
+    states: Array, n: int, twos: Array, two_lengths: Array, fives: Array, five_lengths: Array
+) -> Array:
     """Z10 = Z2 x Z5: a cycle is one of each, and their difference in phase modulo the gcd of their lengths."""
     ids = np.zeros(len(states), np.int64)
     for at in range(len(states)):

@@ -16,9 +16,8 @@ def class_tables(
     counts: Array,
     moments: Array,
     offsets: Array,
-    first_level: int,
     weights: Array,
-    overall: Array,
+    priors: Array,
     floors: Array,
     smoothing: float,
     pooling: float,
@@ -32,14 +31,19 @@ def class_tables(
     for j in range(k):
         bias[j] = -math.log(mass[j] / everyone + _TINY)
         for column in range(columns):
-            total = smoothing + _TINY
-            for level in range(offsets[column] + first_level, offsets[column + 1]):
-                total += counts[level, j]
-            for level in range(offsets[column] + first_level, offsets[column + 1]):
-                share = (counts[level, j] + smoothing * overall[level]) / total
-                table[level, j] = -weights[column] * math.log(share + _TINY)
+            total = 0.0
+            for level in range(offsets[column], offsets[column + 1]):
+                total += counts[level, j] + priors[level] if priors[level] > 0 else 0.0
+            for level in range(offsets[column], offsets[column + 1]):
+                if priors[level] > 0:
+                    table[level, j] = -weights[column] * math.log((counts[level, j] + priors[level]) / total)
     for d in range(len(floors)):
-        seen, sums, squares, weight = moments[3 * d], moments[3 * d + 1], moments[3 * d + 2], weights[columns + d]
+        seen, sums, squares, weight = (
+            moments[3 * d],
+            moments[3 * d + 1],
+            moments[3 * d + 2],
+            weights[columns + d],
+        )
         rows = centre = within = 0.0
         for j in range(k):
             rows += seen[j]
@@ -48,7 +52,9 @@ def class_tables(
         centre, within = centre / (rows + _TINY), within / (rows + _TINY)
         for j in range(k):
             mean = (sums[j] + 1e-9 * centre) / (seen[j] + 1e-9)
-            own = (squares[j] - sums[j] ** 2 / (seen[j] + _TINY) + smoothing * within) / (seen[j] + smoothing + _TINY)
+            own = (squares[j] - sums[j] ** 2 / (seen[j] + _TINY) + smoothing * within) / (
+                seen[j] + smoothing + _TINY
+            )
             variance = max((1 - pooling) * own + pooling * within, floors[d])
             normal[3 * d, j] = mean
             normal[3 * d + 1, j] = weight / (2 * variance)
@@ -58,7 +64,13 @@ def class_tables(
 
 @kernel
 def whitening(
-    diagonal: Array, cross: Array, shifts: Array, mass: Array, weights: Array, shrinkage: float, pooling: float
+    diagonal: Array,
+    cross: Array,
+    shifts: Array,
+    mass: Array,
+    weights: Array,
+    shrinkage: float,
+    pooling: float,
 ) -> tuple[Array, Array]:
     """Add correlations to the normal tables of `class_tables`, by a Cholesky factor for each class.
 
@@ -75,8 +87,8 @@ def whitening(
             for e in range(d):
                 at = d * (d + 1) // 2 + e
                 common[at] += (cross[at, j] - mass[j] * shifts[d, j] * shifts[e, j]) / everyone
+    kept = everyone / (everyone + shrinkage)
     for j in range(k):
-        kept = mass[j] / (mass[j] + shrinkage + _TINY)
         for d in range(size):
             variance = weights[d] / (2 * diagonal[3 * d + 1, j])
             for e in range(d + 1):

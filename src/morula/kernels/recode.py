@@ -70,17 +70,16 @@ def rescale(values: Array, low: float, high: float, centre: float, scale: float,
 
 
 @kernel
-def shifted_moments(values: Array, weights: Array, centre: float, scale: float) -> Array:
-    """Weight, sum and squares of (x - centre) / scale, then the least and greatest x, over cells that count."""
+def summary_moments(values: Array, weights: Array) -> Array:
+    """Weight, sum, squares, least and greatest, over the cells that count."""
     seen = total = squares = 0.0
-    low, high, inverse = np.inf, -np.inf, 1 / scale
+    low, high = np.inf, -np.inf
     for i in range(len(values)):
         x, weight = values[i], weights[i] if len(weights) else 1.0
         if x == x and weight > 0:
-            z = (x - centre) * inverse
             seen += weight
-            total += weight * z
-            squares += weight * z * z
+            total += weight * x
+            squares += weight * x * x
             low, high = min(low, x), max(high, x)
     out = np.empty(5)
     out[0], out[1], out[2], out[3], out[4] = seen, total, squares, low, high

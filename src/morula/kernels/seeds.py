@@ -18,14 +18,19 @@ def _distances(codes: Array, numbers: Array, costs: Array, first_level: int, see
         for i in range(n):
             out[i] += cost if (codes[column, i] != level) & (codes[column, i] >= first_level) else 0.0
     for d in range(len(numbers)):
-        centre, cost = numbers[d, seed] if numbers[d, seed] == numbers[d, seed] else 0.0, costs[len(codes) + d]
+        centre, cost = (
+            numbers[d, seed] if numbers[d, seed] == numbers[d, seed] else 0.0,
+            costs[len(codes) + d],
+        )
         for i in range(n):
             gap = numbers[d, i] - centre
             out[i] += cost * gap * gap if gap == gap else 0.0
 
 
 @kernel
-def spread_rows(codes: Array, numbers: Array, costs: Array, first_level: int, pull: Array, draws: Array) -> Array:
+def spread_rows(
+    codes: Array, numbers: Array, costs: Array, first_level: int, pull: Array, draws: Array
+) -> Array:
     """Up to `len(draws)` rows, each chosen by `pull` times its distance from those before it.
 
     With no columns in `draws` the largest product wins (Cao). Otherwise each uniform draw proposes a row

@@ -29,30 +29,41 @@ from morula.kernels.lanes import (
 )
 
 _FAR = 1e200  # the cost of the lanes past k
+_BUNCH = 4  # rows that share each load of a covariance
 _TILE = 32  # rows treated together, so that their chains of dependent steps overlap
+
+
+@helper
+def _fill_gaps(
+    numbers: Array, first: int, rows: int, normal: Array, width: int, group: int, gaps: Array
+) -> None:
+    """gaps[column, row] from the means of one group of clusters, for _BUNCH rows; 0 for a blank or no row."""
+    for d in range(len(numbers)):
+        mean = load(normal, 3 * d * width + group)
+        for i in range(_BUNCH):
+            x = numbers[d, np.uint64(first + i)] if i < rows else np.nan
+            store(gaps, (d * _BUNCH + i) * WIDTH, splat(x) - mean if x == x else splat(0.0))
 
 
 @helper
 def _add_correlated(
     numbers: Array, first: int, rows: int, normal: Array, whiten: Array, width: int, gaps: Array, costs: Array
 ) -> None:
-    for i in range(rows):
-        for group in range(0, width, WIDTH):
-            total = splat(0.0)
-            at = group
+    for group in range(0, width, WIDTH):
+        for start in range(0, rows, _BUNCH):
+            _fill_gaps(numbers, first + start, rows - start, normal, width, group, gaps)
             for d in range(len(numbers)):
-                x = numbers[d, first + i]
-                if x != x:
-                    store(gaps, d * WIDTH, splat(0.0))
-                else:
-                    store(gaps, d * WIDTH, splat(x) - load(normal, 3 * d * width + group))
-                    white = splat(0.0)
-                    for e in range(d + 1):
-                        white = white + load(whiten, at + e * width) * load(gaps, e * WIDTH)
-                    total = total + white * white * load(normal, (3 * d + 1) * width + group)
-                    total = total + load(normal, (3 * d + 2) * width + group)
-                at += (d + 1) * width
-            add_to(costs, i * width + group, total)
+                at = d * (d + 1) // 2 * width + group
+                a = b = c = f = splat(0.0)
+                for e in range(d + 1):
+                    factor, gap = load(whiten, at + e * width), e * _BUNCH * WIDTH
+                    a, b = a + factor * load(gaps, gap), b + factor * load(gaps, gap + WIDTH)
+                    c, f = c + factor * load(gaps, gap + 2 * WIDTH), f + factor * load(gaps, gap + 3 * WIDTH)
+                at = 3 * d * width + group
+                precision, constant = load(normal, at + width), load(normal, at + 2 * width)
+                for i, white in enumerate((a, b, c, f)):
+                    if start + i < rows and not math.isnan(numbers[d, np.uint64(first + start + i)]):
+                        add_to(costs, (start + i) * width + group, white * white * precision + constant)
 
 
 @helper
@@ -60,7 +71,11 @@ def _add_independent(numbers: Array, first: int, rows: int, normal: Array, width
     for d in range(len(numbers)):
         for group in range(0, width, WIDTH):
             at = 3 * d * width + group
-            mean, precision, constant = load(normal, at), load(normal, at + width), load(normal, at + 2 * width)
+            mean, precision, constant = (
+                load(normal, at),
+                load(normal, at + width),
+                load(normal, at + 2 * width),
+            )
             for i in range(rows):
                 x = numbers[d, np.uint64(first + i)]
                 if x == x:
@@ -111,7 +126,9 @@ def _find_nearest(costs: Array, rows: int, width: int, first: int, labels: Array
 
 
 @helper
-def _soften(costs: Array, rows: int, width: int, lowest: Array, sharpness: float, shares: Array, sums: Array) -> None:
+def _soften(
+    costs: Array, rows: int, width: int, lowest: Array, sharpness: float, shares: Array, sums: Array
+) -> None:
     """Memberships before they are divided by `sums`: e^-cost if `sharpness` is 0, else cost^-sharpness."""
     for i in range(rows):
         least = splat(lowest[i])
@@ -136,7 +153,13 @@ def _objective(least: float, total: float, sharpness: float) -> float:
 
 @helper
 def _pulls(
-    costs: Array, at: int, width: int, least: float, total: float, softness: tuple[float, float], shares: Array
+    costs: Array,
+    at: int,
+    width: int,
+    least: float,
+    total: float,
+    softness: tuple[float, float],
+    shares: Array,
 ) -> float:
     """Turn one row's shares into its pull on each centre (u, or u^α if fuzzy); return its objective."""
     sharpness, hesitation = softness
@@ -163,22 +186,32 @@ def _pulls(
 def _add_cross(
     numbers: Array, first: int, rows: int, normal: Array, width: int, pulls: Array, gaps: Array, cross: Array
 ) -> None:
-    for i in range(rows):
-        for group in range(0, width, WIDTH):
-            at = group
+    for group in range(0, width, WIDTH):
+        for start in range(0, rows, _BUNCH):
+            _fill_gaps(numbers, first + start, rows - start, normal, width, group, gaps)
+            row, at = start * width + group, group
             for d in range(len(numbers)):
-                x = numbers[d, first + i]
-                gap = splat(x) - load(normal, 3 * d * width + group) if x == x else splat(0.0)
-                store(gaps, d * WIDTH, gap)
-                pulled = gap * load(pulls, i * width + group)
-                for e in range(d + 1):
-                    add_to(cross, at, pulled * load(gaps, e * WIDTH))
+                gap = d * _BUNCH * WIDTH
+                a, b = load(gaps, gap) * load(pulls, row), load(gaps, gap + WIDTH) * load(pulls, row + width)
+                c = load(gaps, gap + 2 * WIDTH) * load(pulls, row + 2 * width)
+                f = load(gaps, gap + 3 * WIDTH) * load(pulls, row + 3 * width)
+                for gap in range(0, (d + 1) * _BUNCH * WIDTH, _BUNCH * WIDTH):
+                    early = a * load(gaps, gap) + b * load(gaps, gap + WIDTH)
+                    add_to(
+                        cross, at, early + c * load(gaps, gap + 2 * WIDTH) + f * load(gaps, gap + 3 * WIDTH)
+                    )
                     at += width
 
 
 @helper
 def _add_tallies(
-    codes: Array, numbers: Array, first: int, rows: int, offsets: Array, pulls: Array, sums: tuple[Array, Array, Array]
+    codes: Array,
+    numbers: Array,
+    first: int,
+    rows: int,
+    offsets: Array,
+    pulls: Array,
+    sums: tuple[Array, Array, Array],
 ) -> None:
     mass, counts, moments = sums
     width = len(mass)
@@ -225,14 +258,21 @@ def sweep(
     """
     n, k = codes.shape[1], bias.shape[1]
     width = (k + WIDTH - 1) // WIDTH * WIDTH
-    model = padded(bias, width, _FAR), padded(table, width, 0.0), padded(normal, width, 0.0), padded(whiten, width, 0.0)
+    model = (
+        padded(bias, width, _FAR),
+        padded(table, width, 0.0),
+        padded(normal, width, 0.0),
+        padded(whiten, width, 0.0),
+    )
     tallied = width if wanted == TALLY else 0
     sums = aligned_zeros(tallied), aligned_zeros(len(table) * tallied), aligned_zeros(len(normal) * tallied)
     cross = aligned_zeros(len(whiten) * tallied)
     costs, shares = aligned_zeros(_TILE * width), aligned_zeros(_TILE * width)
-    gaps, totals = aligned_zeros(len(numbers) * WIDTH), aligned_zeros(_TILE)
+    gaps, totals = aligned_zeros(len(numbers) * _BUNCH * WIDTH), aligned_zeros(_TILE)
     labels, lowest = np.zeros(n, np.int32), np.zeros(n)
-    per_row = np.empty((n, k if wanted in (COSTS, MEMBERSHIPS) else 1 if wanted in (CONFIDENCE, OBJECTIVE) else 0))
+    per_row = np.empty(
+        (n, k if wanted in (COSTS, MEMBERSHIPS) else 1 if wanted in (CONFIDENCE, OBJECTIVE) else 0)
+    )
     objective = 0.0
     for first in range(0, n, _TILE):
         rows = min(_TILE, n - first)
@@ -243,7 +283,9 @@ def sweep(
         if wanted == TALLY:
             for i in range(rows):
                 weight = weights[first + i] if len(weights) else 1.0
-                objective += weight * _pulls(costs, i * width, width, lowest[first + i], totals[i], softness, shares)
+                objective += weight * _pulls(
+                    costs, i * width, width, lowest[first + i], totals[i], softness, shares
+                )
                 for at in range(i * width, (i + 1) * width, WIDTH):
                     store(shares, at, load(shares, at) * splat(weight))
             _add_tallies(codes, numbers, first, rows, offsets, shares, sums)

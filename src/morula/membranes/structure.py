@@ -37,7 +37,12 @@ class PSystem:
         self.output = output
 
     def add(
-        self, name: str, rule: Rule | None = None, *, inside: str | Sequence[str] = SKIN, objects: Iterable[Any] = ()
+        self,
+        name: str,
+        rule: Rule | None = None,
+        *,
+        inside: str | Sequence[str] = SKIN,
+        objects: Iterable[Any] = (),
     ) -> str:
         """Add a membrane and return its name. With several parents it is a hyper-membrane."""
         parents = (inside,) if isinstance(inside, str) else tuple(inside)

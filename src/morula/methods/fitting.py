@@ -3,7 +3,7 @@
 import numbers
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -34,11 +34,10 @@ class Fitted:
     notes: list[str]
     sampled: int | None
     labels: Array | None  # kept if asked for, or if the model only approximates them
-    approximate: bool
 
 
 def fit(method: Method, table: Table, *, keep_labels: bool = False) -> Fitted:
-    _check(method, table)
+    check_fit(method, table)
     rows = table.rows.sample() if table.rows.size <= SAMPLE_ROWS else table.rows
     found = method.search(table.schema, rows) if table.schema.fitted else _one_cluster()
     space, assigner, own = found.space, found.assigner, found.own_labels
@@ -53,29 +52,43 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> Fitted:
     far_cost = float(weighted_quantiles(assigner.nearest(sample)[1], sample.weights, _FAR_SHARE)[0])
     names = tuple(f"Cluster {number}" for number in range(assigner.k))
     sizes = sizes * table.weight_unit
-    model = Model(method.name, table.schema.for_prediction(), space, assigner, names, tuple(sizes.tolist()), far_cost)
+    model = Model(
+        method.name,
+        table.schema.for_prediction(),
+        space,
+        cast(Any, assigner),
+        names,
+        tuple(sizes.tolist()),
+        far_cost,
+    )
     notes = blank_row_notes(blank_rows)
     if method.n_clusters is not None and assigner.k < method.n_clusters:
         notes.append(f"Only {assigner.k} distinct clusters exist, of the {method.n_clusters} asked for.")
     joined = np.concatenate(labels) if labels else None
-    return Fitted(model, found.details, notes, found.sampled, joined, own is not None)
+    return Fitted(model, found.details, notes, found.sampled, joined)
 
 
-def _check(method: Method, table: Table) -> None:
+def check_fit(method: Method, table: Table) -> None:
     k, schema = method.n_clusters, table.schema
     if k is None and method.name != "auto":
         raise MorulaError(f"The {method.name} method needs a number of clusters.")
     if k is not None:
         if not isinstance(k, numbers.Integral) or isinstance(k, bool) or not 1 <= int(k) <= MAX_CLUSTERS:
-            raise MorulaError(f"The number of clusters must be a whole number from 1 to {MAX_CLUSTERS:,}, not {k!r}.")
+            raise MorulaError(
+                f"The number of clusters must be a whole number from 1 to {MAX_CLUSTERS:,}, not {k!r}."
+            )
         if k > table.rows.size:
-            raise MorulaError(f"{k} clusters were asked for, but there are only {table.rows.size} rows (n_samples).")
+            raise MorulaError(
+                f"{k} clusters were asked for, but there are only {table.rows.size} rows (n_samples)."
+            )
     if not schema.fitted and k != 1 and table.rows.size > 1:
         reasons = ", ".join(
             f"{some_of([c.name])} is {c.kind if c.kind in ('id', 'text', 'date', 'constant') else 'set aside'}"
             for c in schema.columns[:12]
         )
-        raise MorulaError(f"There is no usable column: {reasons}. Name one as categorical or numeric to use it.")
+        raise MorulaError(
+            f"There is no usable column: {reasons}. Name one as categorical or numeric to use it."
+        )
     widths = {column.name: column.width for column in schema.fitted if column.has_levels}
     if sum(widths.values()) * int(k or 1) > MAX_LEVELS_TIMES_CLUSTERS:
         raise MorulaError(
@@ -89,7 +102,9 @@ def _one_cluster() -> Found:
     return Found(Space(()), Prototypes.none(Layout.of([]), np.zeros(0)).joined(nowhere))
 
 
-def _census(space: Space, assigner: Assigner, keep: bool, block: Block) -> tuple[Array, list[Array], list[Array], int]:
+def _census(
+    space: Space, assigner: Assigner, keep: bool, block: Block
+) -> tuple[Array, list[Array], list[Array], int]:
     """Each cluster's weight and first row, the labels if they are to be kept, and the all-blank rows."""
     block = space.project(block)
     labels = assigner.labels(block)
@@ -97,7 +112,9 @@ def _census(space: Space, assigner: Assigner, keep: bool, block: Block) -> tuple
     return sizes, [firsts + block.start], [labels] if keep else [], int(block.all_blank().sum())
 
 
-def _numbered(space: Space, assigner: Assigner, rows: Rows, keep: bool) -> tuple[Assigner, Array, list[Array], int]:
+def _numbered(
+    space: Space, assigner: Assigner, rows: Rows, keep: bool
+) -> tuple[Assigner, Array, list[Array], int]:
     """Number clusters by falling size and drop the empty ones.
 
     A row that ties goes to the lower number, so renumbering can move rows. It moves them to larger
@@ -111,7 +128,9 @@ def _numbered(space: Space, assigner: Assigner, rows: Rows, keep: bool) -> tuple
         assigner = assigner.select(order)
 
 
-def _numbered_own(space: Space, assigner: Assigner, own: Array, block: Block) -> tuple[Assigner, Array, list[Array]]:
+def _numbered_own(
+    space: Space, assigner: Assigner, own: Array, block: Block
+) -> tuple[Assigner, Array, list[Array]]:
     folded, places = fold(block)
     sizes, firsts = sizes_and_firsts(own.astype(np.int32), folded.weights, assigner.k)
     order = _by_size(sizes, firsts)

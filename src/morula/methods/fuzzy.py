@@ -56,7 +56,9 @@ class IntuitionisticFuzzyKModesMethod(WeightedFuzzyKModesMethod):
     def _none(self, space: Space, rows: Rows) -> Prototypes:
         self._require_between("hesitation", 0, 1, above=True)
         q = commonness(space.layout, rows.total(space.layout.totals))
-        return msgspec.structs.replace(super()._none(space, rows), hesitation=float(self.hesitation), commonness=q)
+        return msgspec.structs.replace(
+            super()._none(space, rows), hesitation=float(self.hesitation), commonness=q
+        )
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -26,7 +26,9 @@ class PrototypeMethod(MultiStart):
         system = self._system(schema, space, partial(self.start, space, self._none(space, rows)), self.choose)
         outcome, details = self._run(system, rows)
         (settled,) = outcome.objects
-        details |= {"cost": settled.objective, "n_iter": settled.iterations} | self._details(space, settled.centres)
+        details |= {"cost": settled.objective, "n_iter": settled.iterations} | self._details(
+            space, settled.centres
+        )
         return Found(space, settled.centres, details)
 
     def start(self, space: Space, none: Prototypes, cell: Cell) -> Steps[list[Any]]:
@@ -77,10 +79,17 @@ class KPrototypesMethod(PrototypeMethod):
         weights = column_weights(schema, self.column_weights)
         weights |= {c.name: weights[c.name] * self.gamma for c in schema.fitted if c.kind == "categorical"}
         return build_space(
-            schema, rows, weights, as_number=lambda c: c.kind != "categorical", scaling=self.scaling, missing=self.missing
+            schema,
+            rows,
+            weights,
+            as_number=lambda c: c.kind != "categorical",
+            scaling=self.scaling,
+            missing=self.missing,
         )
 
 
 def levels_space(schema: Schema, rows: Rows, weights: Any, bins: int, missing: str) -> Space:
     """Every column as levels, numbers in bins."""
-    return build_space(schema, rows, column_weights(schema, weights), as_number=lambda _: False, bins=bins, missing=missing)
+    return build_space(
+        schema, rows, column_weights(schema, weights), as_number=lambda _: False, bins=bins, missing=missing
+    )

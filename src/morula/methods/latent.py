@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from morula.blocks.rows import Rows
-from morula.geometry.space import Space, build_space, column_weights
+from morula.geometry.space import Space, build_space, column_weights, is_amount
 from morula.membranes import Cell, Steps
 from morula.methods.base import Found
 from morula.methods.starts import MultiStart, search_sample
 from morula.modes.lloyd import best
+from morula.modes.means import Means
 from morula.modes.mixture import Mixture, expect_maximise, soft_start
-from morula.table.schema import Column, Schema
+from morula.table.schema import Schema
 
 _SEARCH_TOLERANCE = 1e-4
 
@@ -29,20 +30,25 @@ class LatentClassMethod(MultiStart):
     covariance: str = "diagonal"
 
     def search(self, schema: Schema, rows: Rows) -> Found:
-        self._require_between("smoothing", 0, 1e12)
+        self._require_between("smoothing", 0, 1e12, above=True)
         self._require_between("tol", 0, 1)
         self._require_among("covariance", "diagonal", "full")
         weights = column_weights(schema, self.column_weights)
-        space = build_space(schema, rows, weights, as_number=_is_amount, missing=self.missing)
+        space = build_space(schema, rows, weights, as_number=is_amount, missing=self.missing)
         rows = rows.view(space.project)
-        options = {"smoothing": float(self.smoothing), "correlated": self.covariance == "full", "shrinkage": 1.0}
-        family = Mixture.over(rows.sample().gather(), space.layout, space.weights, **options)
+        family = Mixture.over(
+            rows.sample().gather(), space.layout, space.weights, smoothing=float(self.smoothing)
+        )
+        if self.covariance == "full":
+            family = family.with_correlations(space.weights, shrinkage=0.1)
         system = self._system(schema, space, partial(self.start, space, family), partial(self.choose, family))
         outcome, details = self._run(system, rows)
         (settled,) = outcome.objects
         # In the user's own units, so that it compares with other programs' figures.
         seen = settled.tally.moments[0::3].sum(axis=1)
-        rescaling = sum(f.weight * count * math.log(f.scale) for f, count in zip(space.scaled, seen, strict=True))
+        rescaling = sum(
+            f.weight * count * math.log(f.scale) for f, count in zip(space.scaled, seen, strict=True)
+        )
         details |= {
             "log_likelihood": -settled.objective - float(rescaling),
             "n_iter": settled.iterations,
@@ -52,15 +58,17 @@ class LatentClassMethod(MultiStart):
 
     def start(self, space: Space, family: Mixture, cell: Cell) -> Steps[list[Any]]:
         sample = search_sample(cell.data, self.n_clusters)
-        centres = yield from soft_start(sample, family, (yield from self._first_rows(space, cell)))
-        return [(yield from expect_maximise(sample, family, centres, self.max_iter, max(self.tol, _SEARCH_TOLERANCE)))]
+        means = Means.none(space.layout, space.weights).joined((yield from self._first_rows(space, cell)))
+        centres = yield from soft_start(sample, family, means)
+        return [
+            (
+                yield from expect_maximise(
+                    sample, family, centres, self.max_iter, max(self.tol, _SEARCH_TOLERANCE)
+                )
+            )
+        ]
 
     def choose(self, family: Mixture, cell: Cell) -> Steps[list[Any]]:
         start = best(cell.objects)
         centres = start.centres.select(np.argsort(-start.tally.mass, kind="stable"))
         return [(yield from expect_maximise(cell.data, family, centres, self.max_iter, self.tol))]
-
-
-def _is_amount(column: Column) -> bool:
-    """Ranked words keep their order as numbers. Small whole numbers may be mere codes, so they stay levels."""
-    return not column.has_levels or (column.kind == "ordinal" and column.number is None)

@@ -1,6 +1,6 @@
 """Latent classes by EM: a distribution over levels for each category, a normal one for the numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,32 +24,41 @@ class Mixture:
 
     layout: Layout
     weights: Array  # each column's log likelihood is multiplied by its weight
-    overall: Array  # [level]: its share of the whole table
+    priors: Array  # [level]: rows added to each class; a level with none costs nothing in any class
     floors: Array  # [number]: the least variance
-    smoothing: float = 0.1  # rows, spread like the whole table, that are added to each class
+    smoothing: float = 0.1  # rows with the classes' common variance that are added to each class
     pooling: float = 0.0  # how far each variance is drawn to the classes' common one
     correlated: bool = False
-    shrinkage: float = 0.0  # rows with no correlation that are added to each class
+    shrinkage: float = 0.0  # rows with no correlation that are added to the table
 
     @classmethod
-    def over(cls, sample: Block, layout: Layout, weights: Array, **options: float) -> "Mixture":
-        overall = layout.shares(layout.totals(sample).counts + 0.01)[:, 0]
+    def over(
+        cls, sample: Block, layout: Layout, weights: Array, smoothing: float, pooling: float = 0.0
+    ) -> "Mixture":
+        priors = smoothing * layout.shares(layout.totals(sample).counts + 0.01)[:, 0]
         floors = np.array([variance_floor(column, sample.row_weights) for column in sample.numbers])
-        return cls(layout, weights, overall, floors, **options)  # type: ignore[arg-type]
+        return cls(layout, weights, priors, floors, smoothing, pooling)
+
+    def with_priors(self, priors: Array) -> "Mixture":
+        return replace(self, priors=priors)
+
+    def with_correlations(self, weights: Array, shrinkage: float) -> "Mixture":
+        return replace(self, weights=weights, correlated=True, shrinkage=shrinkage)
 
     def estimate(self, tally: Tally, before: Centres | None = None) -> Centres:
-        """The M step. Classes with no rows are dropped. Correlations need the centres that made the tally."""
+        """The M step. Classes with no rows are dropped. The cross sums are about the means of `before`, if given."""
         layout, k = self.layout, len(tally.mass)
-        priors = self.overall, self.floors, self.smoothing, self.pooling
-        bias, table, normal = class_tables(*tally[:3], layout.offsets, layout.first_level, self.weights, *priors)
+        priors = self.priors, self.floors, self.smoothing, self.pooling
+        bias, table, normal = class_tables(*tally[:3], layout.offsets, self.weights, *priors)
         whiten = np.zeros((0, k))
         if self.correlated and len(self.floors):
             numbers = len(self.floors)
-            known = before is not None and len(tally.cross) > 0
-            cross = tally.cross if known else np.zeros((numbers * (numbers + 1) // 2, k))
-            shifts = normal[0::3] - (before.normal[0::3] if before is not None and known else normal[0::3])
+            cross = tally.cross if len(tally.cross) else np.zeros((numbers * (numbers + 1) // 2, k))
+            shifts = normal[0::3] - (normal if before is None else before.normal)[0::3]
             weights = self.weights[layout.columns :]
-            normal, whiten = whitening(normal, cross, shifts, tally.mass, weights, self.shrinkage, self.pooling)
+            normal, whiten = whitening(
+                normal, cross, shifts, tally.mass, weights, self.shrinkage, self.pooling
+            )
         centres = Centres(layout, bias, table, normal, whiten, LIKELIHOOD)
         alive = tally.mass > _LEAST_MASS
         return centres if alive.all() else centres.select(np.flatnonzero(alive))
@@ -72,12 +81,28 @@ def free_parameters(centres: Centres) -> int:
     return centres.k * (int(layout.counted.sum()) - layout.columns + numbers + spreads + 1) - 1
 
 
-def soft_start(rows: Rows, family: Mixture, seeds: Block, steps: int = 5) -> Steps[Centres]:
+def from_labels(block: Block, family: Mixture, labels: Array) -> Centres:
+    """The classes that these labels make."""
+    tally = family.layout.tally(block, labels, int(labels.max()) + 1)
+    if not family.correlated:
+        return family.estimate(tally)
+    means = np.nan_to_num(tally.means)
+    gaps = np.nan_to_num(block.numbers - means[:, labels]) * np.sqrt(block.row_weights)
+    lower = np.tril_indices(len(gaps))
+    cross = np.column_stack(
+        [(own @ own.T)[lower] for own in (gaps[:, labels == j] for j in range(len(tally.mass)))]
+    )
+    return family.estimate(tally._replace(cross=cross))
+
+
+def soft_start(rows: Rows, family: Mixture, seeds: Means, steps: int = 5) -> Steps[Centres]:
     """Classes from a few k-means steps, blurred so that no level is ruled out before EM has looked at it."""
-    settled = yield from settle(rows, Means.none(family.layout, family.weights).joined(seeds), None, steps)
+    settled = yield from settle(rows, seeds, None, steps)
     tally = settled.tally.select(np.flatnonzero(settled.tally.mass))
     blur = _BLUR * tally.mass / tally.mass.sum()
-    counts, moments = (part + part.sum(axis=1, keepdims=True) * blur for part in (tally.counts, tally.moments))
+    counts, moments = (
+        part + part.sum(axis=1, keepdims=True) * blur for part in (tally.counts, tally.moments)
+    )
     return family.estimate(Tally(tally.mass, counts, moments))
 
 

@@ -7,9 +7,12 @@ from typing import Any
 import msgspec
 
 from morula.arrays import Array
+from morula.automata.gaps import Intervals
 from morula.blocks.block import Block
-from morula.geometry.centres import Assigner
+from morula.ensemble.vote import Vote
+from morula.geometry.centres import Centres
 from morula.geometry.space import Space
+from morula.modes.prototypes import Prototypes
 from morula.store.new_rows import per_row
 from morula.table.schema import Schema
 
@@ -20,10 +23,11 @@ class Model(msgspec.Struct, frozen=True):
     method: str
     schema: Schema
     space: Space
-    assigner: Assigner
+    assigner: Prototypes | Centres | Vote | Intervals
     names: tuple[str, ...]
     sizes: tuple[float, ...]  # the weight of each cluster at fit
     far_cost: float  # all but one training row in a thousand cost no more than this
+    renamed: bool = False  # whether the user chose the names
 
     @property
     def k(self) -> int:

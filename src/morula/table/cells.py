@@ -177,5 +177,7 @@ def join_cells(pieces: list[Cells]) -> Cells:
         return np.concatenate(arrays)
     places: dict[Value | None, int] = {}
     factors = [factorise(piece) for piece in pieces]
-    codes = [f.spread([places.setdefault(v, len(places)) for v in f.values], np.uint32)[f.codes] for f in factors]
+    codes = [
+        f.spread([places.setdefault(v, len(places)) for v in f.values], np.uint32)[f.codes] for f in factors
+    ]
     return coded(np.concatenate(codes), list(places), factors[0].order)

@@ -36,7 +36,11 @@ class Choices:
             raise MorulaError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
 
     def kinds(self, names: list[str]) -> dict[int, Kind]:
-        asked: dict[Kind, Any] = {"categorical": self.categorical, "ordinal": self.ordinal, "numeric": self.numeric}
+        asked: dict[Kind, Any] = {
+            "categorical": self.categorical,
+            "ordinal": self.ordinal,
+            "numeric": self.numeric,
+        }
         kinds: dict[int, Kind] = {}
         for kind, columns in asked.items():
             for place in find_columns(columns, names):

@@ -19,11 +19,18 @@ _DAYS = [
     rf"{_MONTH}[- ](?:{_DAY}(?:st|nd|rd|th)?,? )?{_YEAR}",
     rf"{_YEAR}[-/](?:0[1-9]|1[0-2])",
 ]
-_DATE = re.compile(rf"(?:[a-z]+day,? |[a-z]{{3}}, )?(?:{'|'.join(_DAYS)})(?:[t ,]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_DATE = re.compile(
+    rf"(?:[a-z]+day,? |[a-z]{{3}}, )?(?:{'|'.join(_DAYS)})(?:[t ,]+{_TIME})?|{_TIME}", re.IGNORECASE
+)
 
 _FORMATS = [
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
-    *(mark.join((*order, year)) for year in ("%y", "%Y") for mark in "/-." for order in (("%d", "%m"), ("%m", "%d"))),
+    *(
+        mark.join((*order, year))
+        for year in ("%y", "%Y")
+        for mark in "/-."
+        for order in (("%d", "%m"), ("%m", "%d"))
+    ),
     *("%d %B %Y", "%d-%B-%y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"),
 ]
 

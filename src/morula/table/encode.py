@@ -28,7 +28,10 @@ def amounts(cells: Factor | Array) -> Array:
 
 def encode(schema: Schema, scan: Scan) -> Block:
     dtype = code_type(max((column.width for column in schema.coded), default=0))
-    codes, numbers = np.empty((len(schema.coded), scan.size), dtype), np.empty((len(schema.measured), scan.size))
+    codes, numbers = (
+        np.empty((len(schema.coded), scan.size), dtype),
+        np.empty((len(schema.measured), scan.size)),
+    )
     for column, out in zip(schema.coded, codes, strict=True):
         factor = scan.columns[column.name]
         assert isinstance(factor, Factor)
@@ -64,7 +67,9 @@ def readings_for(schema: Schema, source: Source, decimal: str | None = None) -> 
         for column in schema.fitted
     ]
     # The new file may have been saved in another locale.
-    numeric = [] if source.matrix_kind in "iuf" else [reading for reading in readings if reading.number is not None]
+    numeric = (
+        [] if source.matrix_kind in "iuf" else [reading for reading in readings if reading.number is not None]
+    )
     if numeric:
         sample = sample_cells(source, [reading.place for reading in numeric])
         glimpses = [Glimpse(reading.name, cells) for reading, cells in zip(numeric, sample, strict=True)]

@@ -1,6 +1,6 @@
 """One pass over a source gives its schema and its rows as blocks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,6 +32,19 @@ class Table:
     weight_unit: float = 1.0  # the user's weights are the rows' times this
     weighted: bool = False
     pandas: bool = False
+    readings: Sequence[Reading] = ()
+
+
+class _Weights(NamedTuple):
+    total: float
+    largest: float
+    whole: bool
+
+    @classmethod
+    def of(cls, weights: Array) -> "_Weights":
+        return cls(
+            float(weights.sum()), float(weights.max(initial=0)), bool((weights == np.floor(weights)).all())
+        )
 
 
 class _Summary(NamedTuple):
@@ -41,7 +54,7 @@ class _Summary(NamedTuple):
     ranges: dict[str, tuple[float, float]]
     strays: dict[str, Oddity]
     na_among_numbers: bool
-    weights: tuple[float, float]  # their sum and the largest
+    weights: _Weights
 
 
 def learn(source: Source, choices: Choices, backend: Backend, sample_weight: Any = None) -> Table:
@@ -61,7 +74,9 @@ def learn(source: Source, choices: Choices, backend: Backend, sample_weight: Any
     if not sum(sizes):
         raise MorulaError("The table has no rows.")
 
-    na_is_blank = any(s.na_among_numbers for s in summaries) or sum("NA" in some for some in values.values()) > 1
+    na_is_blank = (
+        any(s.na_among_numbers for s in summaries) or sum("NA" in some for some in values.values()) > 1
+    )
     judge = Judge(choices, sum(sizes), source.bare, na_is_blank, list(source.notes))
     columns = [
         judge.column(reading, values[reading.name], summaries[0].orders[reading.name])
@@ -71,14 +86,29 @@ def learn(source: Source, choices: Choices, backend: Backend, sample_weight: Any
     ]
     schema = Schema(tuple(columns), source.named)
     strays = merge_oddities(zip(starts, (summary.strays for summary in summaries), strict=True))
-    notes = judge.notes + stray_notes(strays, source.place) + _left_out_notes(schema, choices.roles(source.names))
+    notes = (
+        judge.notes + stray_notes(strays, source.place) + _left_out_notes(schema, choices.roles(source.names))
+    )
 
-    given = None if sample_weight is None else np.split(checked_weights(sample_weight, sum(sizes)), starts[1:])
-    weights = [s.weights for s in summaries] if given is None else [(w.sum(), w.max(initial=0)) for w in given]
-    unit = _weight_unit(weights)
+    given = (
+        None if sample_weight is None else np.split(checked_weights(sample_weight, sum(sizes)), starts[1:])
+    )
+    weights = [s.weights for s in summaries] if given is None else list(map(_Weights.of, given))
+    unit = _weight_unit(weights, sum(sizes))
     rows = shelf.view(partial(_block, schema, starts, weight, given, unit))
-    masses = [float(total / unit) for total, _ in weights]
-    return Table(schema, Rows(rows, sizes, masses), notes, unit, given is not None or bool(weight), source.pandas)
+    masses = [part.total / unit for part in weights]
+    unweighted = (
+        None if all(part.whole for part in weights) else Rows(rows.view(Block.unweighted), sizes, sizes)
+    )
+    return Table(
+        schema,
+        Rows(rows, sizes, masses, unweighted=unweighted),
+        notes,
+        unit,
+        given is not None or bool(weight),
+        source.pandas,
+        readings,
+    )
 
 
 def _summarise(weight: str | None, scan: Scan) -> _Summary:
@@ -88,10 +118,10 @@ def _summarise(weight: str | None, scan: Scan) -> _Summary:
         for name, cells in scan.columns.items()
         if not isinstance(cells, Factor)
     }
-    weights = (float(scan.size), 1.0)
+    weights = _Weights(scan.size, 1.0, True)
     if weight is not None:
         given = checked_weights(amounts(scan.columns[weight]), scan.size, f"The weights in column {weight!r}")
-        weights = (given.sum(), given.max(initial=0))
+        weights = _Weights.of(given)
     values = {name: factor.values for name, factor in factors.items()}
     orders = {name: factor.order for name, factor in factors.items()}
     return _Summary(scan.size, values, orders, ranges, scan.strays, scan.na_among_numbers, weights)
@@ -104,7 +134,9 @@ def _unlevelled(reading: Reading, summaries: list[_Summary]) -> Column:
     if min(lows) >= max(highs) and reading.role == "fit":
         return Column(reading.name, "constant", "out", (min(lows),) if min(lows) == max(highs) else ())
     blanks = tuple(sorted(reading.blanks))
-    return Column(reading.name, reading.kind or "numeric", reading.role, (), blanks, reading.number, reading.date_format)
+    return Column(
+        reading.name, reading.kind or "numeric", reading.role, (), blanks, reading.number, reading.date_format
+    )
 
 
 def _block(
@@ -125,16 +157,20 @@ def checked_weights(weights: Any, rows: int, subject: str = "sample_weight") -> 
     if checked.shape != (rows,):
         raise MorulaError(f"{subject} has shape {checked.shape}, but there are {rows:,} rows.")
     if (bad := ~(np.isfinite(checked) & (checked >= 0))).any():
-        raise MorulaError(f"{subject} must be finite and not negative, and none blank; one is {checked[bad][0]}.")
+        raise MorulaError(
+            f"{subject} must be finite and not negative, and none blank; one is {checked[bad][0]}."
+        )
     return checked
 
 
-def _weight_unit(weights: list[tuple[float, float]]) -> float:
-    """Weights count as repeats, unless they are fractions of a row: then the largest counts as one."""
-    largest = max(top for _, top in weights)
+def _weight_unit(weights: list[_Weights], rows: int) -> float:
+    """Whole weights count rows. Others, such as a survey's, say nothing of sample size, so they average 1."""
+    largest, mean = max(part.largest for part in weights), sum(part.total for part in weights) / rows
     if largest == 0:
         raise MorulaError("Every row weight is zero. At least one must be positive.")
-    return float(min(largest, 1.0))
+    if all(part.whole for part in weights):
+        return 1.0
+    return largest if np.isclose(mean, largest, rtol=1e-9, atol=0) else mean
 
 
 def merge_oddities(by_start: Iterable[tuple[int, dict[str, Oddity]]]) -> dict[str, Oddity]:

@@ -12,7 +12,18 @@ from morula.errors import MorulaError
 
 _MONEY = r"(?:[A-Z]{0,3}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)"
 _UNIT = re.compile(r"[-+−]?\d[\d.,' ]*?\s*([^\W\d_][^\s\d]{0,11}[23]?|°\w?)")
-_NOT_UNITS = {"k", "m", "b", "bn", "mn", "mio", "st", "nd", "rd", "th"}  # they change the number's size or sense
+_NOT_UNITS = {
+    "k",
+    "m",
+    "b",
+    "bn",
+    "mn",
+    "mio",
+    "st",
+    "nd",
+    "rd",
+    "th",
+}  # they change the number's size or sense
 
 
 class NumberFormat(msgspec.Struct, frozen=True):
@@ -27,7 +38,9 @@ def _digits(decimal: str) -> str:
     return rf"(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
 
 
-_ANY_NUMBER = re.compile(r"[-+−(]?\s*(?:[A-Z]{0,3}[$€£¥₹]|USD|EUR|GBP|CHF)?\s*-?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%$€£¥₹]?[-)]?")
+_ANY_NUMBER = re.compile(
+    r"[-+−(]?\s*(?:[A-Z]{0,3}[$€£¥₹]|USD|EUR|GBP|CHF)?\s*-?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%$€£¥₹]?[-)]?"
+)
 
 
 def looks_like_number(cell: str) -> bool:
@@ -54,7 +67,9 @@ def _parse_dressed(text: pl.Series, form: NumberFormat) -> pl.Series:
     whole = rf"^\s*(?:[-+]?\s*{body}|{_MONEY}\s*-{body}|{_MONEY}?\s*\({body}\)|{body}-)\s*$"
     digits = text.str.extract(f"({_digits(form.decimal)})")
     group = "," if form.decimal == "." else "."
-    size = digits.str.replace_many([group, "'", " ", form.decimal], ["", "", "", "."]).cast(pl.Float64, strict=False)
+    size = digits.str.replace_many([group, "'", " ", form.decimal], ["", "", "", "."]).cast(
+        pl.Float64, strict=False
+    )
     sign = 1 - 2 * text.str.contains(r"^[^\d]*[-(]|-\s*$").cast(pl.Float64)
     return (size * sign).set(~text.str.contains(whole), None)
 

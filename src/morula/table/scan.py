@@ -8,7 +8,7 @@ import polars as pl
 
 from morula.arrays import Array
 from morula.errors import MorulaError
-from morula.limits import MAX_LEVELS
+from morula.limits import MAX_LEVELS, MAX_NUMBER
 from morula.table.cells import Cells, Factor, Value, as_text, factorise
 from morula.table.dates import days_since_1970
 from morula.table.numbers import parse_numbers
@@ -67,10 +67,16 @@ def _read_numbers(cells: Cells, reading: Reading) -> tuple[Cells, list[Oddity]]:
         if any(lost):
             failed = np.flatnonzero(cells.spread(lost, bool)[cells.codes])
             unread = _oddities(as_text(cells._replace(codes=cells.codes[failed])), failed)
-        read = [None if number != number else int(number) if number.is_integer() else number for number in parsed]
-        cells = cells._replace(values=[v if w is None else r for v, w, r in zip(cells.values, words, read, strict=True)])
+        read = [
+            None if number != number else int(number) if number.is_integer() else number for number in parsed
+        ]
+        cells = cells._replace(
+            values=[v if w is None else r for v, w, r in zip(cells.values, words, read, strict=True)]
+        )
     if reading.form == "amounts":
-        return _without_blanks(cells.spread(np.array(cells.values, float), float)[cells.codes], reading), unread
+        return _without_blanks(
+            cells.spread(np.array(cells.values, float), float)[cells.codes], reading
+        ), unread
     return cells, unread
 
 
@@ -97,15 +103,19 @@ def _oddities(words: pl.Series, rows: Array) -> list[Oddity]:
 def _checked(cells: Cells, reading: Reading) -> Factor | Array:
     if isinstance(cells, Factor):
         check_levels(reading.name, len(cells.values))
-        infinite = any(value in cells.values for value in (np.inf, -np.inf))
+        numbers = [value for value in cells.values if type(value) is float]
     else:
         cells = np.asarray(cells)
-        infinite = bool(np.isinf(cells).any())
-    if infinite:
-        raise MorulaError(f"Column {reading.name!r} holds inf. Make that cell a number or a blank.")
+        numbers = [np.fmin.reduce(cells, initial=0).item(), np.fmax.reduce(cells, initial=0).item()]
+    if (largest := max(numbers, key=abs, default=0)) and abs(largest) > MAX_NUMBER:
+        raise MorulaError(
+            f"Column {reading.name!r} holds {largest}. Make that cell a blank, or a number below 1e150."
+        )
     return cells
 
 
 def check_levels(name: str, count: int) -> None:
     if count > MAX_LEVELS:
-        raise MorulaError(f"Column {name!r} has over {MAX_LEVELS:,} distinct values, the limit. Leave it out.")
+        raise MorulaError(
+            f"Column {name!r} has over {MAX_LEVELS:,} distinct values, the limit. Leave it out."
+        )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -88,7 +88,9 @@ class PandasPart:
         picks = _picks(len(self.rows), most)
         wanted = set(columns)
         rows = self.rows if picks is None else self.rows.take(picks)
-        cells = {place: from_pandas(series) for place, (_, series) in enumerate(rows.items()) if place in wanted}
+        cells = {
+            place: from_pandas(series) for place, (_, series) in enumerate(rows.items()) if place in wanted
+        }
         return [cells[place] for place in columns]
 
     def frame(self) -> pl.DataFrame:
@@ -125,7 +127,9 @@ def _by_column(rows: Array) -> Array:
 def _frame_of(part: Part, names: list[str]) -> pl.DataFrame:
     columns = part.cells(range(len(names)))
     return pl.DataFrame(
-        pl.Series(name, cells, nan_to_null=True) if isinstance(cells, np.ndarray) else as_text(cells).alias(name)
+        pl.Series(name, cells, nan_to_null=True)
+        if isinstance(cells, np.ndarray)
+        else as_text(cells).alias(name)
         for name, cells in zip(names, columns, strict=True)
     )
 
@@ -139,6 +143,44 @@ def pick_columns(frame: pl.DataFrame, columns: list[int] | None = None) -> pl.Da
 
 def polars_parts(frame: pl.DataFrame) -> list[Part]:
     return [PolarsPart(partial(pick_columns, piece)) for piece in frame.iter_slices(block_rows(frame.width))]
+
+
+def with_column(source: Source, values: Any) -> tuple[Source, str]:
+    """The source with one more column, and its name."""
+    name = next(
+        name for copy in range(len(source.names) + 1) if (name := "label" + "_" * copy) not in source.names
+    )
+    cells = from_objects(values) if isinstance(values, list | tuple) else from_numpy(np.asarray(values))
+    column = as_text(cells).alias(name)
+    frames = [part.frame() for part in source.parts]
+    if len(column) != sum(frame.height for frame in frames):
+        raise MorulaError(
+            f"There are {len(column):,} labels for {sum(frame.height for frame in frames):,} rows."
+        )
+    starts = np.cumsum([0] + [frame.height for frame in frames]).tolist()
+    parts = [
+        _WiderPart(part, len(source.names), column.slice(start, frame.height))
+        for part, frame, start in zip(source.parts, frames, starts, strict=False)
+    ]
+    return replace(source, names=[*source.names, name], parts=parts), name
+
+
+@dataclass(frozen=True)
+class _WiderPart:
+    part: Part
+    place: int
+    column: pl.Series
+
+    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+        picks, own = (
+            _picks(len(self.column), most),
+            iter(self.part.cells([c for c in columns if c != self.place], most)),
+        )
+        added = self.column if picks is None else self.column.gather(picks)
+        return [added if place == self.place else next(own) for place in columns]
+
+    def frame(self) -> pl.DataFrame:
+        return self.part.frame().with_columns(self.column)
 
 
 def source_of(data: Any) -> Source:
@@ -158,7 +200,9 @@ def source_of(data: Any) -> Source:
         _check_shape(frame.shape)
         return Source(frame.columns, polars_parts(frame))
     if isinstance(data, list | tuple) and data and all(isinstance(row, dict) for row in data):
-        data = {name: [row.get(name) for row in data] for name in dict.fromkeys(k for row in data for k in row)}
+        data = {
+            name: [row.get(name) for row in data] for name in dict.fromkeys(k for row in data for k in row)
+        }
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name].tolist() for name in data.dtype.names}
     if isinstance(data, dict):
@@ -175,8 +219,12 @@ def _pandas_source(frame: Any) -> Source:
     if any(dtype.kind == "c" for dtype in frame.dtypes.tolist()):
         raise MorulaError("Complex data not supported.")
     step = block_rows(frame.shape[1])
-    pieces = [frame] if len(frame) <= step else [frame.iloc[at : at + step] for at in range(0, len(frame), step)]
-    return Source([str(name) for name in frame.columns.tolist()], [PandasPart(rows) for rows in pieces], pandas=True)
+    pieces = (
+        [frame] if len(frame) <= step else [frame.iloc[at : at + step] for at in range(0, len(frame), step)]
+    )
+    return Source(
+        [str(name) for name in frame.columns.tolist()], [PandasPart(rows) for rows in pieces], pandas=True
+    )
 
 
 def _matrix_parts(matrix: Array) -> list[Part]:
@@ -189,8 +237,12 @@ def _matrix(data: Any) -> Array:
         data = np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     if isinstance(data, list | tuple):
         rows = [row if isinstance(row, list | tuple | np.ndarray) else [row] for row in data]
-        if (ragged := next((at for at, row in enumerate(rows) if len(row) != len(rows[0])), None)) is not None:
-            raise MorulaError(f"Row {ragged + 1} has {len(rows[ragged])} cells, but row 1 has {len(rows[0])}.")
+        if (
+            ragged := next((at for at, row in enumerate(rows) if len(row) != len(rows[0])), None)
+        ) is not None:
+            raise MorulaError(
+                f"Row {ragged + 1} has {len(rows[ragged])} cells, but row 1 has {len(rows[0])}."
+            )
         # As objects, because NumPy would turn a NaN beside text into the word "nan".
         data = np.array(rows, dtype=object) if rows else np.zeros((0, 1))
     matrix = np.asarray(data)

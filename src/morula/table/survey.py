@@ -23,12 +23,26 @@ FEW_NUMBERS = 20  # up to this many distinct numbers may be codes, so the pass c
 _SAMPLE_ROWS = 2_000
 _SAMPLE_PARTS = 4
 _NO_VALUE = BLANKS | DOUBTFUL_BLANKS
-_ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "unnamed", "identifier", "ssn", "isbn", "sku", "iban"}
+_ID_WORDS = {
+    "id",
+    "uuid",
+    "guid",
+    "key",
+    "index",
+    "idx",
+    "unnamed",
+    "identifier",
+    "ssn",
+    "isbn",
+    "sku",
+    "iban",
+}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "ref", "#", "serial", "row"}
 _PERSON_WORDS = {"name", "surname", "firstname", "lastname", "username", "email", "mail", "phone", "address"}
 _CODE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "code", "fips"}
 _PADDED_CODE = re.compile(r"\s*0\d+\s*")
 _NUMBER_START = re.compile(r"\W*(?:[A-Z]{1,3}[^\w\s#-]\W*|(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD)\W*)?\d")
+_MEASURED = re.compile(r"\s[-+]\d+[.,]\d")
 _HAS_DIGIT = re.compile(r"\d")
 
 
@@ -65,7 +79,11 @@ class Glimpse:
         """Each distinct cell that is not blank, as text, with its count."""
         factor, held = factorise(self.cells), dict[str, int]()
         for value, count in zip(factor.values, factor.counts().tolist(), strict=True):
-            if value is not None and (key := str(value).strip().lower()) not in _NO_VALUE and key not in self.blanks:
+            if (
+                value is not None
+                and (key := str(value).strip().lower()) not in _NO_VALUE
+                and key not in self.blanks
+            ):
                 held[str(value)] = count
         return held
 
@@ -87,10 +105,16 @@ class Glimpse:
         if isinstance(self.cells, np.ndarray):
             present = self.cells[self.cells == self.cells] if self.cells.dtype.kind == "f" else self.cells
             return _distinct(present), len(present), []
-        numbers = parse_numbers(self.words, self.number) if self.has_digits else np.full(len(self.held), np.nan)
+        numbers = (
+            parse_numbers(self.words, self.number) if self.has_digits else np.full(len(self.held), np.nan)
+        )
         read = ~np.isnan(numbers)
         strays = [word for word, is_read in zip(self.held, read.tolist(), strict=True) if not is_read]
-        return _distinct(numbers[read]), sum(self.held.values()) - sum(self.held[word] for word in strays), strays
+        return (
+            _distinct(numbers[read]),
+            sum(self.held.values()) - sum(self.held[word] for word in strays),
+            strays,
+        )
 
     def is_numbers(self) -> bool:
         """A few stray words are allowed, but not an open end such as 5+ among a handful of codes."""
@@ -100,7 +124,10 @@ class Glimpse:
             return False
         distinct, cells, strays = self.amounts
         stray_cells = sum(self.held[word] for word in strays)
-        if any(_PADDED_CODE.fullmatch(word) for word in self.held) and not self.words.str.contains(r"[.,]").any():
+        if (
+            any(_PADDED_CODE.fullmatch(word) for word in self.held)
+            and not self.words.str.contains(r"[.,]").any()
+        ):
             return False
         if len(distinct) > FEW_NUMBERS:
             return stray_cells <= cells / (3 if len(strays) <= 3 else 9)
@@ -124,9 +151,15 @@ def _distinct(numbers: Array) -> Array:
 
 def settle_formats(glimpses: list[Glimpse], chosen: str | None, usual: list[str | None]) -> None:
     """Give each column of text its decimal mark: its own evidence first, then the table's, then the usual."""
-    texts = [(g, fallback) for g, fallback in zip(glimpses, usual, strict=True) if g.has_digits and not g.is_dates()]
+    texts = [
+        (g, fallback)
+        for g, fallback in zip(glimpses, usual, strict=True)
+        if g.has_digits and not g.is_dates()
+    ]
     units = [shared_unit(list(glimpse.held)[:200]) for glimpse, _ in texts]
-    shown = [chosen or shown_decimal(glimpse.words, unit) for (glimpse, _), unit in zip(texts, units, strict=True)]
+    shown = [
+        chosen or shown_decimal(glimpse.words, unit) for (glimpse, _), unit in zip(texts, units, strict=True)
+    ]
     proven = {mark for mark in shown if mark}
     table_mark = proven.pop() if len(proven) == 1 else None
     for (glimpse, fallback), unit, mark in zip(texts, units, shown, strict=True):
@@ -144,7 +177,9 @@ def survey(source: Source, choices: Choices) -> list[Reading]:
                     "categorical", NumberFormat(), None, blanks)
             for p in places
         ]  # fmt: skip
-    glimpses = [Glimpse(n, c, blanks) for n, c in zip(source.names, sample_cells(source, places), strict=True)]
+    glimpses = [
+        Glimpse(n, c, blanks) for n, c in zip(source.names, sample_cells(source, places), strict=True)
+    ]
     read = [g for p, g in enumerate(glimpses) if roles.get(p) != "out" and kinds.get(p) != "categorical"]
     settle_formats(read, choices.decimal, [source.decimal] * len(read))
     readings = []
@@ -171,7 +206,12 @@ def _as_told(glimpse: Glimpse, kind: str, choices: Choices) -> _Plan:
     if kind == "ordinal":
         return "values", "ordinal", glimpse.number if glimpse.is_numbers() else None, None
     if glimpse.is_dates():
-        return "amounts", "date", None, choices.date_format or date_format(glimpse.name, as_text(glimpse.cells))
+        return (
+            "amounts",
+            "date",
+            None,
+            choices.date_format or date_format(glimpse.name, as_text(glimpse.cells)),
+        )
     _, cells, strays = glimpse.amounts
     if strays and not cells:
         raise MorulaError(f"Column {glimpse.name!r} cannot be read as numbers: it holds {some_of(strays)}.")
@@ -191,7 +231,9 @@ def _as_seen(glimpse: Glimpse, source: Source, place: int, choices: Choices) -> 
         if whole and not source.bare and _numbers_rows(glimpse, source, place):
             return "skip", "id", None, None
         if not (whole and (words & _CODE_WORDS or glimpse.name_words[-1:] == ["id"])):
-            may_be_codes = whole and choices.prefer == "categorical" and (source.bare or distinct[:1].sum() < 1000)
+            may_be_codes = (
+                whole and choices.prefer == "categorical" and (source.bare or distinct[:1].sum() < 1000)
+            )
             if len(distinct) <= FEW_NUMBERS or may_be_codes:
                 return "values", None, glimpse.number, None
             return "amounts", "numeric", glimpse.number, None
@@ -219,7 +261,11 @@ def _numbers_rows(glimpse: Glimpse, source: Source, place: int) -> bool:
     named_so = set(words) & (_ID_WORDS - {"index"} | {"phone"}) or set(words[-1:]) & _NUMBERING_WORDS
     if named_so and count >= 0.9 * filled:
         return True
-    if count < filled or filled < 12 or (isinstance(glimpse.cells, np.ndarray) and glimpse.cells.dtype.kind == "f"):
+    if (
+        count < filled
+        or filled < 12
+        or (isinstance(glimpse.cells, np.ndarray) and glimpse.cells.dtype.kind == "f")
+    ):
         return False
     span = distinct[-1] - distinct[0] + 1
     same_long_width = distinct[0] >= 1e9 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
@@ -232,11 +278,15 @@ def _naming_kind(glimpse: Glimpse, source: Source, place: int) -> Kind | None:
     words = set(glimpse.name_words)
     named_so = bool(words & (_ID_WORDS | _PERSON_WORDS))
     distinct, cells = len(glimpse.held), sum(glimpse.held.values())
+    if distinct > 30 and sum(bool(_MEASURED.search(word)) for word in glimpse.held) > 0.9 * distinct:
+        return "text"  # a signed measurement inside words, such as "D +1.3"
     if distinct < (4 if named_so else 12) or (not named_so and distinct < 0.5 * cells):
         return None
     distinct, cells = _first_block(glimpse, source, place)
     is_prose = sum(len(word.split()) for word in glimpse.held) >= 4 * len(glimpse.held)
-    personal = bool(words & _PERSON_WORDS) and (distinct > 100 or words <= _PERSON_WORDS | {"first", "last", "full"})
+    personal = bool(words & _PERSON_WORDS) and (
+        distinct > 100 or words <= _PERSON_WORDS | {"first", "last", "full"}
+    )
     if named_so and (distinct >= 0.8 * cells or (distinct >= 12 and (personal or distinct >= 0.5 * cells))):
         return "id"
     if distinct >= 0.8 * cells:

@@ -7,7 +7,12 @@ from collections.abc import Collection
 from morula.table.cells import Value
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,300})(\.\d+)?", re.ASCII)
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad")) | {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'}
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad")) | {
+    0x2018: "'",
+    0x2019: "'",
+    0x201C: '"',
+    0x201D: '"',
+}
 
 BLANKS = frozenset(
     {"", "?", "n/a", "n.a.", "nan", "nat", "null", "(null)", "(blank)", "<na>", "\\n", "--", "—", "–"}

@@ -1,0 +1,3 @@
+from morula.cli import main
+
+main()

@@ -1,0 +1,148 @@
+"""From a labelled table to its summary."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from morula.arrays import Array
+from morula.blocks.block import BLANK, FIRST_LEVEL, Block
+from morula.blocks.rows import SAMPLE_ROWS
+from morula.ensemble.preparation import tamed_space
+from morula.geometry.space import column_weights
+from morula.methods.base import Method
+from morula.methods.stability import STABILITY_ROWS, stability
+from morula.quality.agreement import INDICES
+from morula.quality.dependence import repeated
+from morula.quality.profile import DOUBTFUL_ROWS, Counter, Counts, Example, Lens
+from morula.quality.projection import flat_map
+from morula.quality.structure import shows_structure
+from morula.report import words
+from morula.report.summary import Cluster, ColumnUse, ShownRow
+from morula.report.traits import Contrasts, cluster_names
+from morula.store.labelling import Labeller
+from morula.table.learn import Table
+
+_MAP_POINTS = 1_200
+_SHOWN_CELLS = 8
+
+
+class Sample(NamedTuple):
+    block: Block
+    labels: Array
+
+
+@dataclass
+class Profiler:
+    table: Table
+    labeller: Labeller
+    method: Method  # the one to run again for stability
+    place: Callable[[int], str]
+
+    @property
+    def k(self) -> int:
+        return self.labeller.assigner.k
+
+    def sample(self, size: int) -> Sample:
+        """Rows that have a label and a weight."""
+        rows = self.table.rows
+        block = rows.sample(size).gather() if self.labeller.fixed is None else rows.gather()
+        labels = self.labeller(block).labels
+        kept = np.flatnonzero((labels >= 0) & (block.row_weights > 0))
+        return Sample(block.take(kept)._replace(weights=block.row_weights[kept]), labels[kept])
+
+    def profile(self, keep_rows: bool) -> tuple[dict[str, object], Counts]:
+        """The fields of the summary that come from the rows."""
+        schema, sample, small = self.table.schema, self.sample(SAMPLE_ROWS), self.sample(STABILITY_ROWS)
+        lens = Lens.over(schema, sample.block)
+        rules = lens.rules(sample.block, sample.labels, self.k)
+        counts = self.table.rows.total(Counter(lens, self.labeller, rules, keep_rows))
+        tally, contrasts = counts.tally, Contrasts(lens, counts.tally)
+        strengths = lens.strengths(tally.counts)
+        order = [
+            at for at in np.argsort(-strengths, kind="stable").tolist() if lens.columns[at].role != "truth"
+        ]
+        telling = [lens.columns[at].name for at in order if lens.columns[at].role == "fit"][:_SHOWN_CELLS]
+        traits = [contrasts.traits(j, "fit") for j in range(self.k)]
+        steadiness = stability(self.method, schema, *small, self.k, self.table.rows.threads)
+        typical = {
+            example.label: example for example in sorted(counts.typical, key=lambda e: e[:2], reverse=True)
+        }
+        mass = tally.mass.clip(1e-300)
+        clusters = [
+            Cluster(
+                j,
+                name,
+                int(counts.rows[j]),
+                float(tally.mass[j] / tally.mass.sum()),
+                float(counts.confidence[j] / mass[j]),
+                None if np.isnan(steadiness[j]) else float(steadiness[j]),
+                traits[j],
+                contrasts.traits(j, "describe"),
+                words.rule_text(lens, rules[j]),
+                float(counts.caught[j, 1] / max(counts.caught[j, 0], 1e-300)),
+                float(counts.caught[j, 1] / mass[j]),
+                self._shown(typical[j], [trait.column for trait in traits[j]] + telling)
+                if j in typical
+                else None,
+            )
+            for j, name in enumerate(cluster_names(traits))
+        ]
+        doubtful = sorted(counts.doubtful, key=lambda example: example[:2])[: DOUBTFUL_ROWS * (self.k > 1)]
+        fields: dict[str, object] = {
+            "rows": self.table.rows.size,
+            "clusters": clusters,
+            "columns": self._column_uses(lens, tally.counts, strengths),
+            "measures": [measure for at in order for measure in contrasts.measures(at)],
+            "points": self._points(small),
+            "doubtful": [
+                self._shown(example, telling[:5]) for example in doubtful if example.confidence < 0.9
+            ],
+            "unsure_share": counts.unsure / float(tally.mass.sum()),
+            "weighted": self.table.weighted,
+        }
+        return fields | {"truth": self._truth(lens, tally.counts)}, counts
+
+    def has_structure(self) -> bool:
+        schema, rows = self.table.schema, self.table.rows
+        weights = column_weights(schema, self.method.column_weights)
+        return shows_structure(tamed_space(schema, rows.sample(), weights), rows)
+
+    def _shown(self, example: Example, names: list[str]) -> ShownRow:
+        cells = words.row_cells(self.table.schema, example.cells, list(dict.fromkeys(names))[:_SHOWN_CELLS])
+        return ShownRow(self.place(example.row), example.label, example.confidence, cells)
+
+    def _column_uses(self, lens: Lens, counts: Array, strengths: Array) -> list[ColumnUse]:
+        schema, by_level = self.table.schema, counts.sum(axis=1)
+        blanks = by_level[lens.layout.offsets[:-1] + BLANK] / lens.layout.column_sums(by_level)
+        measured = {
+            c.name: (float(blank), float(s))
+            for c, blank, s in zip(lens.columns, blanks, strengths, strict=True)
+        }
+        said = words.treatments(schema, self.labeller.space)
+        return [
+            ColumnUse(c.name, c.kind, c.role, said[c.name], *measured.get(c.name, (None, None)))
+            for c in schema.columns
+        ]
+
+    def _points(self, sample: Sample) -> list[tuple[float, float, int]]:
+        numbered = sample.block._replace(numbers=np.vstack([sample.block.numbers, sample.labels]))
+        block = repeated(numbered, _MAP_POINTS)
+        schema, labels = self.table.schema, block.numbers[-1].astype(int)
+        block = block._replace(numbers=block.numbers[:-1])
+        space = self.labeller.space
+        if any(
+            feature.scale == 1 and feature.centre == 0 for feature in space.scaled
+        ):  # one column would fill the map
+            space = tamed_space(schema, self.table.rows.sample(), column_weights(schema, None))
+        flat = flat_map(space.project(block), space.weights).round(3)
+        order = np.random.default_rng(0).permutation(block.size)  # so that no cluster is always on top
+        return list(zip(*flat[order].T.tolist(), labels[order].tolist(), strict=True))
+
+    def _truth(self, lens: Lens, counts: Array) -> dict[str, float] | None:
+        place = next((at for at, column in enumerate(lens.columns) if column.role == "truth"), None)
+        if place is None or self.labeller.column is not None:
+            return None
+        table = counts[lens.layout.offsets[place] + FIRST_LEVEL : lens.layout.offsets[place + 1]]
+        return {name: index(table) for name, index in INDICES.items()} if table.sum() else None

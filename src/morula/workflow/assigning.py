@@ -1,0 +1,173 @@
+"""Labelling next month's rows with a saved model, and saying how they differ from the training rows."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from morula.arrays import Array
+from morula.blocks.block import Block
+from morula.errors import warn
+from morula.files.atomic import PathLike, check_outputs
+from morula.files.opening import Opened, is_path, opened
+from morula.report.text import grid
+from morula.report.words import brief, percent
+from morula.store.file import load
+from morula.store.findings import Findings
+from morula.store.labelling import Labelled, Labeller
+from morula.store.model import Model
+from morula.store.new_rows import answer_part
+from morula.table.encode import readings_for
+from morula.table.source import Part, PolarsPart, pick_columns
+from morula.table.survey import Reading
+from morula.workflow.options import sort_options
+from morula.workflow.output import AddedColumns, write_parts
+
+_NOTABLE_SHIFT = 0.03
+_FAR_ROWS_SHOWN = 5
+
+
+class _Seen(NamedTuple):
+    sizes: Array
+    far_count: int
+    far_rows: list[int]
+    findings: Findings
+    labelled: Labelled | None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """`labels` and `confidence` are None when they went to a file instead, or were not to be kept."""
+
+    model: Model
+    rows: int
+    sizes: list[int]
+    unseen: dict[str, int]
+    far_count: int
+    far_rows: list[str]  # the first few
+    notes: list[str]
+    labels: Array | None
+    confidence: Array | None
+
+    @property
+    def shares_at_fit(self) -> list[float]:
+        return [size / sum(self.model.sizes) for size in self.model.sizes]
+
+    @property
+    def shifted(self) -> list[int]:
+        """The clusters whose share moved by three points or more, and by more than three standard errors."""
+        return [
+            number
+            for number, (size, before) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True))
+            if abs(size / self.rows - before)
+            >= max(_NOTABLE_SHIFT, 3 * math.sqrt(before * (1 - before) / self.rows))
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        shown = ("rows", "sizes", "shares_at_fit", "shifted", "unseen", "far_count", "far_rows", "notes")
+        return {"k": self.model.k, "names": self.model.names} | {name: getattr(self, name) for name in shown}
+
+    def __str__(self) -> str:
+        table: list[list[object]] = [["cluster", "name", "rows", "share", "at fit", ""]]
+        for number, (size, before) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True)):
+            shift = f"shifted {100 * (size / self.rows - before):+.0f} points" * (number in self.shifted)
+            table.append(
+                [
+                    number,
+                    brief(self.model.names[number]),
+                    f"{size:,}",
+                    percent(size / self.rows),
+                    percent(before),
+                    shift,
+                ]
+            )
+        far = f"{self.far_count:,} ({percent(self.far_count / self.rows)}), first {', '.join(self.far_rows)}"
+        lines = [f"Labelled {self.rows:,} rows", "", grid(table), ""]
+        lines.append(f"Rows far from every cluster: {far if self.far_count else 'none'}")
+        return "\n".join([*lines, f"Unseen values: {sum(self.unseen.values()) or 'none'}"])
+
+
+def assign(
+    model: Model | PathLike,
+    data: Any,
+    output: PathLike | None = None,
+    *,
+    n_jobs: int | None = None,
+    client: Any = None,
+    keep_labels: bool = True,
+    **options: Any,
+) -> Assignment:
+    """Label new rows. With `output` they are written as a stream; `options` are the reader's."""
+    file, choices, _ = sort_options(options)
+    check_outputs([output], [data, model])
+    model = load(model) if is_path(model) else model  # type: ignore[arg-type]
+    assert isinstance(model, Model)
+    with opened(data, file, n_jobs, client) as table:
+        assignment = assign_opened(model, table, output, choices.decimal, keep_labels)
+    for note in assignment.notes:
+        warn(note)
+    return assignment
+
+
+def assign_opened(
+    model: Model, table: Opened, output: PathLike | None, decimal: str | None = None, keep: bool = True
+) -> Assignment:
+    source, backend, _ = table
+    readings = readings_for(model.schema, source, decimal)
+    added = AddedColumns.beside(source.names, model.names if model.renamed else None)
+    if output is None:
+        seen = list(backend.run([partial(_label, model, readings, part, keep) for part in source.parts]))
+    else:
+        seen = write_parts(
+            output, backend, [partial(_label_frame, model, readings, added, part) for part in source.parts]
+        )
+    findings = Findings.merged(part.findings for part in seen)
+    starts = np.cumsum([0] + [part.findings.rows for part in seen]).tolist()
+    far = [
+        source.place(start + row) for start, part in zip(starts, seen, strict=False) for row in part.far_rows
+    ]
+    kept = [part.labelled for part in seen if part.labelled is not None]
+    return Assignment(
+        model,
+        findings.rows,
+        np.sum([part.sizes for part in seen], axis=0).tolist(),
+        {name: oddity.cells for name, oddity in findings.unseen.items()},
+        sum(part.far_count for part in seen),
+        far[:_FAR_ROWS_SHOWN],
+        source.notes + findings.notes(source.place) + added.notes * (output is not None),
+        np.concatenate([part.labels for part in kept]) if kept else None,
+        np.concatenate([part.confidence for part in kept]) if kept else None,
+    )
+
+
+def _judge(model: Model, block: Block) -> tuple[Labelled, Array]:
+    labelled = Labeller(model.space, model.assigner)(block)
+    return labelled, (labelled.costs > model.far_cost + 1e-9 * abs(model.far_cost)) | model.space.far_outside(
+        block
+    )
+
+
+def _label(model: Model, readings: list[Reading], part: Part, keep: bool = True) -> _Seen:
+    (labelled, far), findings = answer_part(model.schema, readings, partial(_judge, model), part)
+    first = np.flatnonzero(far)[:_FAR_ROWS_SHOWN].tolist()
+    return _Seen(
+        np.bincount(labelled.labels, minlength=model.k),
+        int(far.sum()),
+        first,
+        findings,
+        labelled if keep else None,
+    )
+
+
+def _label_frame(
+    model: Model, readings: list[Reading], added: AddedColumns, part: Part
+) -> tuple[pl.DataFrame, _Seen]:
+    frame = part.frame()
+    seen = _label(
+        model, readings, PolarsPart(partial(pick_columns, frame)) if isinstance(part, PolarsPart) else part
+    )
+    assert seen.labelled is not None
+    return added.added(frame, seen.labelled.labels, seen.labelled.confidence), seen._replace(labelled=None)

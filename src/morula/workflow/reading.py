@@ -1,0 +1,116 @@
+"""`morula.read`, and what `morula inspect` shows."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from morula.blocks.block import FIRST_LEVEL
+from morula.errors import MorulaError, warn
+from morula.files.opening import opened
+from morula.table.cells import Factor
+from morula.table.dates import date_format, days_since_1970
+from morula.table.encode import amounts
+from morula.table.learn import Table, learn
+from morula.table.scan import scan_part
+from morula.table.schema import Column
+from morula.table.source import Part
+from morula.table.words import BLANKS
+from morula.workflow.options import sort_options
+
+
+def read(data: Any, **options: Any) -> pl.DataFrame:
+    """The table as morula understands it, as a polars frame.
+
+    Numbers are parsed, blanks are null, and each answer has one spelling. Identifiers and free text stay as
+    they came, and so do dates whose day and month cannot be told apart. `options` are as for `morula.cluster`.
+    """
+    file, choices, _ = sort_options(options)
+    with opened(data, file) as (source, backend, _):
+        table = learn(source, choices, backend)
+        frame = pl.concat(
+            backend.run([partial(_typed, *_plan(table), part) for part in source.parts]),
+            how="vertical_relaxed",
+        )
+    for note in table.notes:
+        if not note.startswith("Left out"):  # nothing is left out of the frame
+            warn(note)
+    columns = zip(frame.iter_columns(), table.schema.columns, strict=True)
+    return pl.DataFrame(_tidy(cells, column, choices.date_format) for cells, column in columns)
+
+
+def inspect(data: Any, **options: Any) -> dict[str, Any]:
+    """How the table was read, and each column's kind, blanks and first values."""
+    file, choices, _ = sort_options(options)
+    with opened(data, file) as (source, backend, _):
+        table = learn(source, choices, backend)
+        glances = list(backend.run([partial(_glance, *_plan(table), part) for part in source.parts]))
+    missing = np.sum([blanks for blanks, _ in glances], axis=0).tolist()
+    columns = [
+        {
+            "name": column.name,
+            "kind": column.kind,
+            "missing": blanks,
+            "used": column.role == "fit",
+            "examples": examples,
+        }
+        | ({"levels": len(column.levels)} if column.has_levels else {})
+        | ({"decimal": column.number.decimal} if column.number and column.kind == "numeric" else {})
+        for column, blanks, examples in zip(table.schema.columns, missing, glances[0][1], strict=True)
+    ]
+    return {"rows": table.rows.size, "columns": columns, "file": source.facts, "notes": table.notes}
+
+
+def _plan(table: Table) -> tuple[Sequence[Column], Sequence[Any]]:
+    return table.schema.columns, [reading for reading in table.readings if reading.form != "skip"]
+
+
+def _typed(columns: Sequence[Column], readings: Sequence[Any], part: Part) -> pl.DataFrame:
+    scanned = scan_part(part, 0, readings).columns
+    as_they_came = part.frame() if len(scanned) < len(columns) else pl.DataFrame()
+    typed = []
+    for column in columns:
+        cells = scanned.get(column.name)
+        if cells is None:
+            series = as_they_came[column.name]
+            if series.dtype == pl.String:
+                series = series.str.strip_chars()
+                series = series.set(series.str.to_lowercase().is_in(BLANKS).fill_null(False), None)
+        elif isinstance(cells, Factor) and column.has_levels:
+            levels = pl.Series([None] * FIRST_LEVEL + list(column.levels), strict=False)
+            series = levels.gather(cells.spread(column.codes_of(cells.values), np.uint32)[cells.codes])
+        else:
+            series = pl.Series(amounts(cells), nan_to_null=True)
+        typed.append(series.alias(column.name))
+    return pl.DataFrame(typed)
+
+
+def _glance(
+    columns: Sequence[Column], readings: Sequence[Any], part: Part
+) -> tuple[list[int], list[list[str]]]:
+    frame = _typed(columns, readings, part)
+    firsts = [series.drop_nulls().head(200).to_list() for series in frame.iter_columns()]
+    shown = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in cells] for cells in firsts]
+    return list(frame.null_count().row(0)), [list(dict.fromkeys(cells))[:4] for cells in shown]
+
+
+def _tidy(cells: pl.Series, column: Column, form: str | None) -> pl.Series:
+    if column.kind == "ordinal" and cells.dtype == pl.String:
+        return cells.cast(pl.Enum(map(str, column.levels)))
+    if column.kind == "date" and cells.dtype == pl.Float64:
+        return cells.cast(pl.Int32).cast(pl.Date)
+    if column.kind == "date" and cells.dtype == pl.String and not cells.str.contains(":", literal=True).any():
+        try:
+            days = pl.Series(
+                days_since_1970(cells, form or date_format(column.name, cells.head(10_000))), nan_to_null=True
+            )
+        except MorulaError:
+            return cells
+        return (
+            days.cast(pl.Int32).cast(pl.Date).alias(column.name)
+            if days.null_count() == cells.null_count()
+            else cells
+        )
+    return cells
