@@ -8,9 +8,7 @@ from benchmarks.tables import as_words, planted_codes, planted_numbers
 
 def _frame(codes=None, numbers=None):
     columns = [] if codes is None else as_words(codes).get_columns()
-    return pl.DataFrame(
-        columns + [pl.Series(f"n{at}", x) for at, x in enumerate([] if numbers is None else numbers.T)]
-    )
+    return pl.DataFrame(columns + [pl.Series(f"n{at}", x) for at, x in enumerate([] if numbers is None else numbers.T)])
 
 
 def _separated(rows, columns, k, seed, truth):
@@ -24,9 +22,7 @@ def _separated(rows, columns, k, seed, truth):
 def hard_table(name, seed, rows=1500, k=4):
     """A frame and its true labels."""
     rng = np.random.default_rng([seed, 1])
-    shares = (
-        np.append(np.full(k - 1, 0.97 / (k - 1)), 0.03) if name.startswith("small") else np.full(k, 1 / k)
-    )
+    shares = np.append(np.full(k - 1, 0.97 / (k - 1)), 0.03) if name.startswith("small") else np.full(k, 1 / k)
     truth = rng.choice(k, rows, p=shares)
     codes = planted_codes(rows, 12, 4, k, seed, 0.3, truth)[0]
     numbers = _separated(rows, 6, k, seed, truth)
@@ -39,9 +35,7 @@ def hard_table(name, seed, rows=1500, k=4):
         "numbers": lambda: _frame(None, numbers),
         "mixed": lambda: _frame(codes[:, :6], loose),
         "correlated": lambda: _frame(None, numbers @ (np.eye(6) + 0.5 * rng.normal(size=(6, 6)))),
-        "copied category": lambda: _frame(
-            np.hstack([codes, np.where(slips, noise_codes[:, 1:7], noise_codes[:, :1])])
-        ),
+        "copied category": lambda: _frame(np.hstack([codes, np.where(slips, noise_codes[:, 1:7], noise_codes[:, :1])])),
         "copied number": lambda: _frame(None, np.hstack([numbers, noise[:, :1] + 0.05 * noise[:, 1:7]])),
         "noise categories": lambda: _frame(np.hstack([codes, noise_codes])),
         "noise numbers": lambda: _frame(None, np.hstack([numbers, noise])),

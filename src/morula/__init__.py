@@ -82,9 +82,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'morula' has no attribute {name!r}")
     home = next((home for home, names in _HOMES.items() if name in names.split()), None)
-    globals()[name] = (
-        getattr(import_module(f"morula.{home}"), name) if home else import_module(f"morula.{name}")
-    )
+    globals()[name] = getattr(import_module(f"morula.{home}"), name) if home else import_module(f"morula.{name}")
     return globals()[name]
 
 

@@ -43,9 +43,7 @@ def silhouette(
         raise MorulaError(f"metric must be 'gower', 'hamming' or 'euclidean', not {metric!r}.")
     block, space, numbered = _measured(X, labels, metric, categorical, sample_weight)
     if metric == "euclidean":
-        return separation.silhouette(
-            dense_points(block, space.layout, space.weights), numbered, block.row_weights
-        )
+        return separation.silhouette(dense_points(block, space.layout, space.weights), numbered, block.row_weights)
     return gower_silhouette(block, space.layout, numbered)
 
 
@@ -94,9 +92,7 @@ def f_measure(truth: Any, labels: Any) -> float:
 def _numbered(labels: Any) -> Array:
     if np.ndim(labels) != 1 or not len(labels):
         raise MorulaError(f"Labels are one value for each row, not of shape {np.shape(labels)}.")
-    factor = factorise(
-        from_objects(labels) if isinstance(labels, list | tuple) else from_numpy(np.asarray(labels))
-    )
+    factor = factorise(from_objects(labels) if isinstance(labels, list | tuple) else from_numpy(np.asarray(labels)))
     numbered: Array = factor.spread(np.arange(len(factor.values)), np.int32)[factor.codes]
     return numbered
 
@@ -122,9 +118,7 @@ def _measured(
     if len(numbered) != table.rows.size:
         raise MorulaError(f"There are {len(numbered):,} labels for {table.rows.size:,} rows.")
     if not 1 < numbered.max() + 1 < len(numbered):
-        raise MorulaError(
-            f"This index needs from 2 to {len(numbered) - 1:,} clusters, not {numbered.max() + 1:,}."
-        )
+        raise MorulaError(f"This index needs from 2 to {len(numbered) - 1:,} clusters, not {numbered.max() + 1:,}.")
     scaling: Scaling = "range" if metric == "gower" else "none"
     space = build_space(
         table.schema,

@@ -21,9 +21,7 @@ class BinaryRule:
 
     def __post_init__(self) -> None:
         if not isinstance(self.number, int | np.integer) or not 0 <= self.number < 2**32:
-            raise MorulaError(
-                f"A five-neighbour binary rule is a whole number below 2^32, not {self.number!r}."
-            )
+            raise MorulaError(f"A five-neighbour binary rule is a whole number below 2^32, not {self.number!r}.")
 
     def __str__(self) -> str:
         return str(self.number)

@@ -31,8 +31,7 @@ class Chaos(NamedTuple):
             for kind in (rmts.sibling_rmts, rmts.equivalent_rmts, rmts.self_equivalent_rmts)
         )
         cooking = [
-            float((table[_sets(kind, 1000)] != table[:, None]).sum() / 82_000)
-            for kind in (rmts.l_set, rmts.r_set)
+            float((table[_sets(kind, 1000)] != table[:, None]).sum() / 82_000) for kind in (rmts.l_set, rmts.r_set)
         ]
         return cls(left, right, cooking[0], cooking[1], own)
 

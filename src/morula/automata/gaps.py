@@ -31,9 +31,7 @@ def sorted_gaps(code: GodelCode, exponents: Array) -> tuple[Array, Array]:
         order[places] = sorted(ratios, key=ratios.__getitem__)
         for place in places[:-1]:
             gap = ratios[order[place + 1]] - ratios[order[place]]
-            gaps[place] = (
-                logs[order[place]] + math.log(gap.numerator) - math.log(gap.denominator) if gap else -np.inf
-            )
+            gaps[place] = logs[order[place]] + math.log(gap.numerator) - math.log(gap.denominator) if gap else -np.inf
     return order, gaps
 
 
@@ -51,7 +49,7 @@ class Intervals(Assigner, frozen=True):
     @classmethod
     def at_greatest_gaps(cls, code: GodelCode, exponents: Array, k: int) -> "Intervals":
         order, gaps = sorted_gaps(code, exponents)
-        greatest = np.argsort(-gaps, kind="stable")[: k - 1]
+        greatest = np.argsort(-gaps.round(8), kind="stable")[: k - 1]  # equal gaps: the lowest
         greatest = np.sort(greatest[gaps[greatest] > -np.inf])
         below, above = (code.logs(exponents[:, order[greatest + side]]) for side in (0, 1))
         count = len(greatest) + 1
@@ -67,9 +65,7 @@ class Intervals(Assigner, frozen=True):
 
     def seen(self, block: Block) -> Block:
         ranges = FIRST_LEVEL + np.searchsorted(self.cuts, self.code.logs(self.code.exponents(block)))
-        return block._replace(
-            codes=ranges.astype(code_type(len(self.members.table)))[None], numbers=block.numbers[:0]
-        )
+        return block._replace(codes=ranges.astype(code_type(len(self.members.table)))[None], numbers=block.numbers[:0])
 
     def select(self, clusters: Array) -> "Intervals":
         return Intervals(self.code, self.cuts, self.members.select(clusters))

@@ -70,11 +70,7 @@ class GodelCode(msgspec.Struct, frozen=True, dict=True):
         return logs
 
     def number(self, exponents: Sequence[int]) -> int:
-        return int(
-            math.prod(
-                prime**exponent for prime, exponent in zip(self.primes.tolist(), exponents, strict=True)
-            )
-        )
+        return int(math.prod(prime**exponent for prime, exponent in zip(self.primes.tolist(), exponents, strict=True)))
 
     def split_count(self, size: int) -> int:
         return -(-self.digits // size)
@@ -106,9 +102,7 @@ def _values(block: Block, order: Array) -> Array:
     values = np.empty((len(order), block.size))
     for out, feature in zip(values, order.tolist(), strict=True):
         if feature < len(block.codes):
-            out[:] = np.where(
-                block.codes[feature] < FIRST_LEVEL, np.nan, block.codes[feature] - float(FIRST_LEVEL)
-            )
+            out[:] = np.where(block.codes[feature] < FIRST_LEVEL, np.nan, block.codes[feature] - float(FIRST_LEVEL))
         else:
             out[:] = block.numbers[feature - len(block.codes)]
     return values
@@ -128,9 +122,7 @@ def learn_code(space: Space, names: list[str], rows: Rows, levels: int | None, m
     if levels is None:
         lows, factors = np.minimum(lows, 0), 10**decimals  # the paper's positive values stay as they are
     else:
-        factors = np.where(
-            order < len(space.coded), 1, (levels - 1) / np.where(highs > lows, highs - lows, 1)
-        )
+        factors = np.where(order < len(space.coded), 1, (levels - 1) / np.where(highs > lows, highs - lows, 1))
     code = GodelCode(order, lows, factors, np.rint((highs - lows) * factors), np.zeros(len(order)))
     if code.digits > max_digits:
         worst = int(code.column_digits.argmax())
@@ -140,9 +132,7 @@ def learn_code(space: Space, names: list[str], rows: Rows, levels: int | None, m
             f"{features[order[worst]]!r} alone takes {code.column_digits[worst]:,.0f}. Round it, or use {cure}."
         )
     sample = rows.sample().gather()
-    medians = [
-        weighted_quantiles(column, sample.weights, np.array([0.5]))[0] for column in code.unclipped(sample)
-    ]
+    medians = [weighted_quantiles(column, sample.weights, np.array([0.5]))[0] for column in code.unclipped(sample)]
     return msgspec.structs.replace(code, fills=np.nan_to_num(medians))
 
 
@@ -157,11 +147,7 @@ def check_total_digits(code: GodelCode, rows: int) -> None:
 def _ranges(order: Array, exact: bool, block: Block) -> list[Array]:
     values = _values(block, order)
     decimals = [_decimals(column[~np.isnan(column)]) if exact else 0 for column in values]
-    return [
-        np.array(
-            [np.fmin.reduce(values, 1, initial=np.inf), np.fmax.reduce(values, 1, initial=-np.inf), decimals]
-        )
-    ]
+    return [np.array([np.fmin.reduce(values, 1, initial=np.inf), np.fmax.reduce(values, 1, initial=-np.inf), decimals])]
 
 
 def _decimals(values: Array) -> int:

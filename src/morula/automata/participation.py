@@ -35,9 +35,7 @@ def participation_clusters(primary: Array, auxiliary: Array, weights: Array, k: 
         members = np.split(np.argsort(clusters, kind="stable"), np.cumsum(np.bincount(clusters))[:-1])
         for cycle, (winner, *_) in _majorities(clusters, cycles, weights).items():
             temporary.setdefault(cycle, set()).update(members[winner].tolist())
-    groups = sorted(
-        (np.array(sorted(rows)) for _, rows in sorted(temporary.items())), key=lambda g: weights[g].sum()
-    )
+    groups = sorted((np.array(sorted(rows)) for _, rows in sorted(temporary.items())), key=lambda g: weights[g].sum())
     covered = len(set().union(*temporary.values()))
     count = len(groups) + len(weights) - covered
     labels = -1 - np.arange(len(weights))
@@ -57,11 +55,7 @@ def merge_by_majority(frame: Frame, labels: Array, rules: Sequence[Automaton], k
     turn = idle = 0
     while (count := int(labels.max()) + 1) > k and idle < len(rules):
         cycles = rules[turn % len(rules)].cycle_ids(frame.splits[-1 - turn % len(frame.splits)], frame.size)
-        joins = [
-            (kin[0], other)
-            for kin in _majorities(labels, cycles, frame.weights).values()
-            for other in kin[1:]
-        ]
+        joins = [(kin[0], other) for kin in _majorities(labels, cycles, frame.weights).values() for other in kin[1:]]
         targets = np.arange(count)
         for target, other in joins[: count - k]:
             targets[other] = target

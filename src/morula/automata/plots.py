@@ -16,9 +16,7 @@ def plot_space_time(rule: Rule, cells: Any, steps: int = 60) -> "Figure":
     figure = Figure(figsize=(5, 6), layout="constrained")
     axes = figure.subplots()
     colours = colormaps["viridis"].resampled(10)
-    image = axes.imshow(
-        rule.evolve(cells, steps), colours, vmin=-0.5, vmax=9.5, aspect="auto", interpolation="none"
-    )
+    image = axes.imshow(rule.evolve(cells, steps), colours, vmin=-0.5, vmax=9.5, aspect="auto", interpolation="none")
     axes.set(title=f"Rule {rule}", xlabel="cell", ylabel="step")
     figure.colorbar(image, ticks=range(10), label="state")
     return figure
@@ -31,12 +29,8 @@ def plot_cycles(rule: Rule, n: int = 6) -> "Figure":
     spectrum = rule.spectrum(n)
     figure = Figure(figsize=(6, 1.5 + 0.25 * len(spectrum)), layout="constrained")
     axes = figure.subplots()
-    bars = axes.barh(
-        [f"{length:,}" for length in spectrum], list(spectrum.values()), log=True, color="#0072b2"
-    )
+    bars = axes.barh([f"{length:,}" for length in spectrum], list(spectrum.values()), log=True, color="#0072b2")
     axes.bar_label(bars, [f"{count:,}" for count in spectrum.values()], padding=2)
-    axes.set(
-        title=f"Rule {rule} on {n} cells: {sum(spectrum.values()):,} cycles", xlabel="cycles", ylabel="length"
-    )
+    axes.set(title=f"Rule {rule} on {n} cells: {sum(spectrum.values()):,} cycles", xlabel="cycles", ylabel="length")
     axes.set_xlim(0.5, 4 * max(spectrum.values()))
     return figure

@@ -48,9 +48,7 @@ class Frame:
     def cycles(self, rule: Automaton) -> Array:
         """[split, row]. Splits are independent, so they run in parallel."""
         groups = np.array_split(self.splits, min(self.threads, len(self.splits)))
-        return np.vstack(
-            list(ordered_map(lambda group: rule.cycle_ids(group, self.size), groups, self.threads))
-        )
+        return np.vstack(list(ordered_map(lambda group: rule.cycle_ids(group, self.size), groups, self.threads)))
 
     def literal(self, rule: Automaton) -> Array:
         """Section 5.4 as written: rows whose concatenated cycle codes are equal."""
@@ -60,18 +58,11 @@ class Frame:
         """Replace each split by the rank of its cycle until the code is short; `second`'s cycles then group it."""
         frame = self
         while True:
-            ranks = [
-                frame._ranked(ids, values)
-                for ids, values in zip(frame.cycles(first), frame.splits, strict=True)
-            ]
+            ranks = [frame._ranked(ids, values) for ids, values in zip(frame.cycles(first), frame.splits, strict=True)]
             digits = np.vstack([_digits_of(rank, first.base) for rank in ranks])
             if len(digits) <= most_cells:
                 cells = max(len(digits), _LEAST_CELLS)
-                code = (
-                    split_digits(digits, first.base, cells)[0]
-                    if len(digits)
-                    else np.zeros(len(self.weights), int)
-                )
+                code = split_digits(digits, first.base, cells)[0] if len(digits) else np.zeros(len(self.weights), int)
                 return dense(second.cycle_ids(code, cells))
             if -(-len(digits) // self.size) >= len(frame.splits):
                 return crossed(np.array(ranks))
@@ -93,9 +84,7 @@ class Frame:
                 labels = crossed(np.array([labels, ids]))
                 if labels.max() + 1 >= k:
                     return labels
-        return (
-            labels if labels.max() + 1 >= k else np.arange(len(labels))
-        )  # rows that the encoding cannot tell apart
+        return labels if labels.max() + 1 >= k else np.arange(len(labels))  # rows that the encoding cannot tell apart
 
 
 def _digits_of(ranks: Array, base: int) -> Array:

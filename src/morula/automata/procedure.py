@@ -30,9 +30,7 @@ class Procedure:
         if self.merge == "participation":
             labels = participation_clusters(frame.cycles(first), frame.cycles(second), frame.weights, self.k)
         else:
-            labels = (
-                frame.recursive(first, second, self.most_cells) if self.recursive else frame.literal(first)
-            )
+            labels = frame.recursive(first, second, self.most_cells) if self.recursive else frame.literal(first)
         labels = frame.refined(labels, [second, *reserve], self.k)
         if self.merge == "participation":
             labels = merge_by_majority(frame, labels, [*reserve, first, second], self.k)
@@ -47,9 +45,7 @@ class Procedure:
             return dense(merge_by_silhouette(sums, weights, labels, self.k))
         points = self.points if self.logs is None else self.logs[:, None]
         return dense(
-            merge_by_centre(
-                points, weights, labels, count, self.k, self.merge == "median", self.logs is not None
-            )
+            merge_by_centre(points, weights, labels, count, self.k, self.merge == "median", self.logs is not None)
         )
 
     def ward(self, rule: Automaton) -> Array:

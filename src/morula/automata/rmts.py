@@ -30,10 +30,7 @@ def l_set(rmt: int) -> list[int]:
     """The 81 RMTs with the same left cell and both other cells different."""
     _check(rmt, 1000)
     return [
-        rmt // 100 * 100 + 10 * y + z
-        for y in range(10)
-        for z in range(10)
-        if y != rmt // 10 % 10 and z != rmt % 10
+        rmt // 100 * 100 + 10 * y + z for y in range(10) for z in range(10) if y != rmt // 10 % 10 and z != rmt % 10
     ]
 
 
@@ -41,8 +38,5 @@ def r_set(rmt: int) -> list[int]:
     """The 81 RMTs with the same right cell and both other cells different."""
     _check(rmt, 1000)
     return [
-        100 * x + 10 * y + rmt % 10
-        for x in range(10)
-        for y in range(10)
-        if x != rmt // 100 and y != rmt // 10 % 10
+        100 * x + 10 * y + rmt % 10 for x in range(10) for y in range(10) if x != rmt // 100 and y != rmt // 10 % 10
     ]

@@ -48,10 +48,8 @@ class Rule:
     def table(self) -> Array:
         """The next state for each RMT, from 0 to 999."""
         x, y, z = np.indices((10, 10, 10)).reshape(3, -1)
-        terms = x * y * z, x * y, x * z, y * z, x, y, z, 1
-        return np.asarray(
-            sum(c * term for c, term in zip(self.coefficients, terms, strict=True)) % 10, np.uint8
-        )
+        terms = np.array([x * y * z, x * y, x * z, y * z, x, y, z, np.ones_like(x)])
+        return np.asarray(np.array(self.coefficients) @ terms % 10, np.uint8)
 
     @property
     def rmt_string(self) -> str:
@@ -105,12 +103,8 @@ class Rule:
             raise MorulaError(f"Configurations of {n} cells are whole numbers from 0 to {10**n - 1}.")
         tables = [table for prime in PRIMES for table in _cycles(self._modulo(prime), prime, n)]
         if tables[1].sum() != 2**n or tables[3].sum() != 5**n:
-            raise MorulaError(
-                f"Rule {self} is not reversible on {n} cells, so some configurations are on no cycle."
-            )
-        return decimal_cycle_ids(states.astype(np.int64, copy=False).ravel(), n, *tables).reshape(
-            states.shape
-        )
+            raise MorulaError(f"Rule {self} is not reversible on {n} cells, so some configurations are on no cycle.")
+        return decimal_cycle_ids(states.astype(np.int64, copy=False).ravel(), n, *tables).reshape(states.shape)
 
     def spectrum(self, n: int) -> dict[int, int]:
         """How many cycles there are of each length. Lengths a and b combine into gcd(a, b) of lcm(a, b)."""

@@ -65,9 +65,7 @@ def _table_11_profile() -> list[Rule]:
 
 
 def _calm() -> list[Rule]:
-    return [
-        rule for rule in selected("common") if rule.chaos.p[0] <= 0.7 and rule.chaos.self_propagation >= 0.5
-    ]
+    return [rule for rule in selected("common") if rule.chaos.p[0] <= 0.7 and rule.chaos.self_propagation >= 0.5]
 
 
 def _flowing() -> list[Rule]:

@@ -78,9 +78,7 @@ def fold(block: Block) -> tuple[Block, Array]:
     weights = block.row_weights
     live = np.flatnonzero(weights > 0)
     keys = np.ascontiguousarray(_sort_keys(block)[live])
-    _, first, inverse = np.unique(
-        keys.view(f"S{keys.shape[1]}").ravel(), return_index=True, return_inverse=True
-    )
+    _, first, inverse = np.unique(keys.view(f"S{keys.shape[1]}").ravel(), return_index=True, return_inverse=True)
     places = np.full(block.size, -1)
     places[live] = inverse
     return block.take(live[first])._replace(weights=np.bincount(inverse, weights[live])), places
@@ -91,7 +89,5 @@ def _sort_keys(block: Block) -> Array:
     bits = np.where(np.isnan(block.numbers), -np.inf, block.numbers + 0.0).view(np.int64)
     ordered = bits ^ ((bits >> 63) | np.iinfo(np.int64).min)
     planes = [np.ones((1, block.size), np.uint8), block.codes, ordered]
-    big_endian = [
-        np.ascontiguousarray(plane.T, plane.dtype.newbyteorder(">")) for plane in planes if len(plane)
-    ]
+    big_endian = [np.ascontiguousarray(plane.T, plane.dtype.newbyteorder(">")) for plane in planes if len(plane)]
     return np.concatenate([plane.view(np.uint8) for plane in big_endian], axis=1)

@@ -5,8 +5,9 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from morula.blocks.shelf import Shelf, Step, answer
@@ -33,22 +34,36 @@ def connected(address: str) -> Iterator[Any]:
         client.close(timeout=1)
 
 
+_handed_over: ContextVar[Any] = ContextVar("handed_over")
+
+
+class Held:
+    """A value on the cluster. A job with an argument whose `held` is one runs beside it, and is handed it."""
+
+    def __init__(self, future: Any = None) -> None:
+        self.future = future
+
+    def __reduce__(self) -> tuple[type["Held"], tuple[()]]:
+        return Held, ()
+
+    def value(self) -> Any:
+        return _handed_over.get() if self.future is None else self.future.result()
+
+
 @dataclass(frozen=True)
 class OnCluster:
     client: Any
     threads: int  # for the work on samples, which stays on this machine
 
     def run(self, jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
-        return self.map(_call, jobs)
+        return self.map(_call, [_with_need(job) for job in jobs])
 
     def map(self, function: Callable[..., Any], items: Sequence[Any], **shared: Any) -> Iterator[Any]:
         """Results in order. Few are computed ahead, so that neither side piles them up."""
         ahead = _TASKS_AHEAD_PER_THREAD * self.worker_threads()
         pending: deque[Any] = deque()
         for start in range(0, len(items), ahead):
-            pending.extend(
-                self.client.map(function, list(items[start : start + ahead]), key=_key("task"), **shared)
-            )
+            pending.extend(self.client.map(function, list(items[start : start + ahead]), key=_key("task"), **shared))
             while len(pending) > ahead:
                 yield self.result(pending.popleft())
         while pending:
@@ -57,15 +72,13 @@ class OnCluster:
     def keep(self, loaders: Sequence[Callable[[], Any]]) -> Shelf:
         # Dask remembers how each item was made, so it makes again what a lost worker held.
         self.worker_threads()
-        return ClusterShelf(self, self.client.map(_call, list(loaders), key=_key("read")))
+        return ClusterShelf(self, self.client.map(_call, [_with_need(load) for load in loaders], key=_key("read")))
 
     def worker_threads(self) -> int:
         try:
             self.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:
-            raise MorulaError(
-                f"The Dask scheduler has had no worker for {_WORKER_SECONDS} seconds."
-            ) from None
+            raise MorulaError(f"The Dask scheduler has had no worker for {_WORKER_SECONDS} seconds.") from None
         return int(sum(self.client.nthreads().values())) or 1
 
     def result(self, future: Any) -> Any:
@@ -109,8 +122,23 @@ def _key(kind: str) -> str:
     return f"morula-{kind}-{uuid.uuid4().hex}"
 
 
-def _call(load: Callable[[], Any]) -> Any:
-    return load()
+def _with_need(job: Callable[[], Any]) -> list[Any]:
+    """Dask replaces a future inside a list by its value."""
+    arguments, need = list(getattr(job, "args", ())), None
+    while arguments and need is None:
+        argument = arguments.pop()
+        arguments += getattr(argument, "args", ()) if isinstance(argument, partial) else ()
+        need = getattr(getattr(argument, "part", argument), "held", None)
+    return [job, need and need.future]
+
+
+def _call(job_and_need: list[Any]) -> Any:
+    job, need = job_and_need
+    token = _handed_over.set(need)
+    try:
+        return job()
+    finally:
+        _handed_over.reset(token)
 
 
 def _answer(item: Any, job: bytes) -> list[Any]:

@@ -52,9 +52,7 @@ class Rows:
         """For each question, its answers added in block order. All are asked in one pass."""
         totals = None
         for answers in self.shelf.ask(questions):
-            totals = (
-                answers if totals is None else [_add(*pair) for pair in zip(totals, answers, strict=True)]
-            )
+            totals = answers if totals is None else [_add(*pair) for pair in zip(totals, answers, strict=True)]
         return totals or []
 
     def total(self, question: Callable[[Block], R]) -> R:
@@ -87,18 +85,14 @@ class Rows:
     def draw(self, size: int) -> Block:
         """Rows from all over the table in their order, each as likely as it is heavy."""
         edges = np.linspace(0, self.mass, size + 1)
-        edges = (
-            np.floor(edges) if self.mass >= size else edges
-        )  # whole strata, so that no plain row is drawn twice
+        edges = np.floor(edges) if self.mass >= size else edges  # whole strata, so that no plain row is drawn twice
         marks = edges[:-1] + np.random.default_rng(0).random(size) * np.diff(edges)
         ends = np.cumsum(self.masses)
         pieces = np.split(marks, np.searchsorted(marks, ends[:-1]))
         starts = np.cumsum(self.sizes) - self.sizes
         local = {
             int(start): piece - (end - mass)
-            for start, piece, end, mass, rows in zip(
-                starts, pieces, ends, self.masses, self.sizes, strict=True
-            )
+            for start, piece, end, mass, rows in zip(starts, pieces, ends, self.masses, self.sizes, strict=True)
             if rows
         }
         return join(list(self.map(partial(_rows_at, local))))
@@ -110,9 +104,7 @@ def _itself(block: Block) -> Block:
 
 def _rows_at(marks_by_start: dict[int, Array], block: Block) -> Block:
     marks = marks_by_start[block.start] if block.size else np.zeros(0)
-    rows = (
-        np.searchsorted(np.cumsum(block.weights), marks, "right") if len(block.weights) else marks.astype(int)
-    )
+    rows = np.searchsorted(np.cumsum(block.weights), marks, "right") if len(block.weights) else marks.astype(int)
     return block.take(np.minimum(rows, block.size - 1)).unweighted()
 
 

@@ -26,9 +26,7 @@ class _Commands(click.Group):
             except MorulaError as error:
                 tell(f"Error: {error}")
             except MemoryError:
-                tell(
-                    "Error: There is not enough memory. Give a lower --memory, so that the table is streamed."
-                )
+                tell("Error: There is not enough memory. Give a lower --memory, so that the table is streamed.")
             except KeyboardInterrupt:
                 tell("Stopped. No output was changed.")
                 context.exit(130)
@@ -36,12 +34,10 @@ class _Commands(click.Group):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             except OSError as error:
                 tell(f"Error: {error}")
-        context.exit(1)
+        raise click.exceptions.Exit(1)
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="morula")
 def commands() -> None:
     """Explained, stable clusters for categorical, numeric and mixed tables."""

@@ -15,9 +15,7 @@ from morula.cli.printing import progress, show
 @options.json_option
 @options.file_options
 @options.machine_options
-def command(
-    model: str, file: str, output: str | None, as_json: bool, scheduler: str | None, **given: Any
-) -> None:
+def command(model: str, file: str, output: str | None, as_json: bool, scheduler: str | None, **given: Any) -> None:
     """Label the rows of FILE with a saved MODEL, and say how they differ from its training rows."""
     with progress(), options.client_of(scheduler) as client:
         from morula.workflow.assigning import assign

@@ -27,9 +27,7 @@ from morula.methods.registry import METHODS
 @options.truth_option
 @options.seed_option
 @options.json_option
-@click.option(
-    "--set", "settings", multiple=True, metavar="OPTION=VALUE", help="An option of the method. Repeatable."
-)
+@click.option("--set", "settings", multiple=True, metavar="OPTION=VALUE", help="An option of the method. Repeatable.")
 @options.column_options
 @options.file_options
 @options.machine_options

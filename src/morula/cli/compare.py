@@ -19,9 +19,7 @@ from morula.cli.printing import progress, show
     help="One of cluster's methods, or kmeans, gaussian-mixture, hierarchical, birch, pam, meanshift or dbscan. "
     "End it in +godel to run it on Gödel splits. Repeatable; the others are tested against the first.",
 )
-@click.option(
-    "--seeds", type=click.IntRange(1), default=5, show_default=True, metavar="N", help="Runs of each method."
-)
+@click.option("--seeds", type=click.IntRange(1), default=5, show_default=True, metavar="N", help="Runs of each method.")
 @click.option(
     "--space",
     type=click.Choice(["features", "standardised", "godel"]),

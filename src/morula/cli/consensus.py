@@ -10,9 +10,7 @@ from morula.cli import cluster, options
 @click.command("consensus")
 @click.argument("file")
 @click.option("-k", type=int, required=True, metavar="N", help="The number of clusters.")
-@click.option(
-    "--search", type=click.Choice(["restarts", "dna"]), default="restarts", help="dna is the paper's."
-)
+@click.option("--search", type=click.Choice(["restarts", "dna"]), default="restarts", help="dna is the paper's.")
 @options.output_option
 @options.profile_options
 @options.truth_option

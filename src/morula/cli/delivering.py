@@ -7,9 +7,7 @@ from morula.cli.options import pairs
 from morula.cli.printing import command_line
 
 
-def check_files(
-    file: str, output: str | None = None, report: str | None = None, model: str | None = None
-) -> None:
+def check_files(file: str, output: str | None = None, report: str | None = None, model: str | None = None) -> None:
     from morula.files.atomic import check_outputs
     from morula.files.writing import is_folder, writer_for
 
@@ -29,9 +27,7 @@ def deliver(
 
     result.summary.command = command_line()
     if names:
-        result.rename(
-            {int(key) if key.isdecimal() else key: name for key, name in pairs(names, "--name").items()}
-        )
+        result.rename({int(key) if key.isdecimal() else key: name for key, name in pairs(names, "--name").items()})
     with ExitStack() as staged:
         if report:
             result.report(staged.enter_context(replacing(report)))

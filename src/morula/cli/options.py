@@ -32,9 +32,7 @@ file_options = _all(
     click.option("--skip-rows", type=click.IntRange(0), metavar="N", help="Rows above the table."),
     click.option("--keep-rows", is_flag=True, help="Take units, totals and closing notes for records."),
     click.option("--pad-rows", is_flag=True, help="Take the missing cells of a short line for blanks."),
-    click.option(
-        "--memory", metavar="SIZE", help="Stream a table whose cells need more than this.  [default: 1GB]"
-    ),
+    click.option("--memory", metavar="SIZE", help="Stream a table whose cells need more than this.  [default: 1GB]"),
 )
 column_options = _all(
     _columns("ignore", "Leave a column out."),
@@ -69,14 +67,10 @@ output_option = click.option(
     help="Write the rows with their clusters: .csv, .parquet, .xlsx, a folder/ or -.",
 )
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N")
-truth_option = click.option(
-    "--truth", metavar="COL", help="Known labels: left out of the fit, and scored against."
-)
+truth_option = click.option("--truth", metavar="COL", help="Known labels: left out of the fit, and scored against.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 machine_options = _all(
-    click.option(
-        "--jobs", "n_jobs", type=click.IntRange(1), metavar="N", help="Threads.  [default: all cores]"
-    ),
+    click.option("--jobs", "n_jobs", type=click.IntRange(1), metavar="N", help="Threads.  [default: all cores]"),
     click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster."),
 )
 

@@ -16,13 +16,9 @@ _STAGES = "published, final, common, few-cycles, profile, calm, flowing or calm-
 @click.command("rules")
 @click.argument("rule", required=False)
 @click.option("--stage", default="published", show_default=True, metavar="NAME", help=f"The list: {_STAGES}.")
-@click.option(
-    "--cells", type=click.IntRange(1, 10), default=6, show_default=True, help="The length for cycle figures."
-)
+@click.option("--cells", type=click.IntRange(1, 10), default=6, show_default=True, help="The length for cycle figures.")
 @click.option("--max-cycles", type=int, metavar="N", help="Only rules with at most this many cycles.")
-@click.option(
-    "--max-propagation", type=float, metavar="X", help="Only rules whose larger propagation is at most this."
-)
+@click.option("--max-propagation", type=float, metavar="X", help="Only rules whose larger propagation is at most this.")
 @click.option("--plot", metavar="FILE", help="Draw RULE's cycle lengths, as .png, .svg or .pdf.")
 @options.json_option
 def command(
@@ -49,14 +45,8 @@ def command(
         )
         return
     rules = [one for one in selected(stage) if max_propagation is None or one.chaos.p[0] <= max_propagation]
-    rows = [
-        _in_brief(one, cells) for one in rules if max_cycles is None or one.cycle_count(cells) <= max_cycles
-    ]
-    table = (
-        grid([[name.replace("_", " ") for name in rows[0]], *(list(row.values()) for row in rows)])
-        if rows
-        else ""
-    )
+    rows = [_in_brief(one, cells) for one in rules if max_cycles is None or one.cycle_count(cells) <= max_cycles]
+    table = grid([[name.replace("_", " ") for name in rows[0]], *(list(row.values()) for row in rows)]) if rows else ""
     heading = f"{len(rows)} rules: {STAGES[stage][0]}. Cycles are on {cells} cells."
     show({"stage": stage, "cells": cells, "rules": rows} if as_json else f"{heading}\n\n{table}", as_json)
 

@@ -15,7 +15,7 @@ from morula.modes.lloyd import Settled
 from morula.modes.mixture import Mixture, expect_maximise, soft_start
 
 _CLEAR_ELBOW = 2.5
-_LEAST_SHARE = 0.03  # of all that was gained so far
+_LEAST_SIZE, _LEAST_SHARE = 0.03, 0.03  # an elbow needs classes of this size, or this share of the gain so far
 _SPARE_CLASSES = 4
 _STEPS, _TOLERANCE = 10, 1e-3
 
@@ -26,14 +26,6 @@ class Curve(NamedTuple):
     k: list[int]
     gain: list[float]
     score: list[float]
-
-    @property
-    def ranking(self) -> list[int]:
-        """The last clear elbow first, since an earlier one joins real clusters; then by score."""
-        by_score = [self.k[at] for at in np.argsort(-np.array(self.score), kind="stable")]
-        material = np.array(self.gain) >= _LEAST_SHARE * np.cumsum(self.gain)
-        clear = np.array(self.k)[material & (np.array(self.score) >= _CLEAR_ELBOW)].tolist()
-        return list(dict.fromkeys(clear[-1:] + by_score))
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,30 +56,34 @@ class Chooser:
             centres = centres.select(np.delete(np.arange(centres.k), losses.argmin()))
 
     def curve(self, cell: Cell) -> list[Any]:
-        objectives = np.full(self.most + 2, np.inf)
-        for fit in cell.objects:
-            if fit.centres.k <= len(objectives):
-                objectives[fit.centres.k - 1] = min(objectives[fit.centres.k - 1], fit.objective)
+        """The curve, and every k from the best down."""
+        objectives, smallest = np.full(self.most + 2, np.inf), np.zeros(self.most + 2)
+        for fit in sorted(cell.objects, key=lambda fit: -fit.objective):
+            if (at := fit.centres.k - 1) < len(objectives):
+                objectives[at], smallest[at] = fit.objective, fit.tally.mass.min() / fit.tally.mass.sum()
         gains = -np.diff(np.minimum.accumulate(objectives))
         # A class fitted to noise gains about half a unit for each parameter, so smaller gains are no evidence.
         parameters = _parameters(self.ensemble.prepared.mixture)
         chance = np.clip(np.median(gains[-3:]), 0.45 * parameters, 1.5 * parameters)
-        scores = gains[:-1] / np.maximum.accumulate(gains[::-1])[::-1][1:].clip(chance)
-        per_row = gains / cell.objects[0].tally.mass.sum()
-        return [
-            Curve(
-                list(range(2, self.most + 1)),
-                per_row[: self.most - 1].tolist(),
-                scores[: self.most - 1].tolist(),
-            )
+        later = np.maximum.accumulate(gains[::-1])[::-1].clip(chance)
+        ks = np.arange(2, self.most + 1)
+        gains, scores = gains[ks - 2], gains[ks - 2] / later[ks - 1]
+        material = (smallest[ks - 1] >= _LEAST_SIZE) | (gains >= _LEAST_SHARE * np.cumsum(gains))
+        # The last clear elbow wins, since an earlier one joins real clusters.
+        ranking = [
+            *ks[material & (scores >= _CLEAR_ELBOW)][-1:].tolist(),
+            *ks[np.argsort(-scores, kind="stable")].tolist(),
         ]
+        per_row = gains / cell.objects[0].tally.mass.sum()
+        return [Curve(ks.tolist(), per_row.tolist(), scores.tolist()), list(dict.fromkeys(ranking))]
 
 
 def _losses(centres: Centres, block: Block) -> Array:
     """What the log likelihood would lose without each class."""
     others = (1 - centres.memberships(block)).clip(1e-12)
     losses: Array = -(block.weights[:, None] * np.log(others)).sum(axis=0)
-    return losses + block.weights.sum() * np.log1p(-np.exp(-centres.bias).clip(0, 1 - 1e-12))
+    losses += block.weights.sum() * np.log1p(-np.exp(-centres.bias).clip(0, 1 - 1e-12))
+    return losses
 
 
 def _parameters(family: Mixture) -> float:

@@ -70,15 +70,11 @@ class Dchp:
     def wfkm(self, cell: Cell) -> Steps[list[Prototypes]]:
         reweigh = Reweigh(self.space.weights, self.beta)
         start = reweigh.evenly(cell.objects[0])
-        settled = yield from settle(
-            cell.data, start, None, self.schedule.generations, reweigh, _BASE_TOLERANCE
-        )
+        settled = yield from settle(cell.data, start, None, self.schedule.generations, reweigh, _BASE_TOLERANCE)
         return [settled.centres]
 
     def gfkm(self, cell: Cell) -> Steps[list[Prototypes]]:
-        population = FuzzyPopulation(
-            genetic_sample(cell.data, self.k).gather(), cell.objects[0], self.mutation
-        )
+        population = FuzzyPopulation(genetic_sample(cell.data, self.k).gather(), cell.objects[0], self.mutation)
         fittest, _ = yield Work(partial(population.search, self.population, self.schedule, cell.rng))
         return (yield from self.fkm(cell._replace(objects=[fittest])))
 

@@ -21,7 +21,7 @@ from morula.geometry.features import weighted_quantiles
 from morula.membranes import Cell, PSystem, Steps, Work
 from morula.modes.lloyd import settle
 from morula.modes.means import Means
-from morula.modes.mixture import Mixture, expect_maximise, from_labels, soft_start
+from morula.modes.mixture import Mixture, classes_in_use, expect_maximise, from_labels, soft_start, with_k_classes
 from morula.modes.seeding import plus_plus
 
 MEMBER_ROWS = 2_000
@@ -63,9 +63,7 @@ class Ensemble:
         block, family = cell.data.gather(), self.prepared.mixture
         if not len(block.numbers) or block.size < 20 * self.k:
             return [cell.data]
-        start = yield from soft_start(
-            cell.data, family, (yield from self.start(cell.data, cell.rng, self.k + 4)), 3
-        )
+        start = yield from soft_start(cell.data, family, (yield from self.start(cell.data, cell.rng, self.k + 4)), 3)
         rich = yield from expect_maximise(cell.data, family, start, _MEMBER_STEPS, _MEMBER_TOLERANCE)
         costs = rich.centres.row_objectives(block)
         low, high, cap = weighted_quantiles(costs, block.weights, np.array([0.25, 0.75, 0.93]))
@@ -110,20 +108,15 @@ class Ensemble:
         (rows, labels), family = cell.objects, self.prepared.mixture
         start = from_labels(rows.gather(), family, labels)
         settled = yield from expect_maximise(rows, family, start, 60, 1e-5)
-        return [settled.centres if holds_all(settled.centres, rows.gather(), start.k) else start]
+        if classes_in_use(settled.centres, rows.gather()) < start.k:
+            settled = yield from expect_maximise(rows, family, start, 1, 0)
+        return [(yield from with_k_classes(cell.data, family, settled, self.k)).centres]
 
     def _spare_k(self, cell: Cell) -> int:
         return int(cell.rng.integers(self.k, self.k + min(self.k, 20) + 2))
 
     def _mixture(self, cell: Cell, family: Mixture) -> Steps[list[Array]]:
         (rows,) = cell.objects
-        start = yield from soft_start(
-            rows, family, (yield from self.start(rows, cell.rng, self._spare_k(cell))), 3
-        )
+        start = yield from soft_start(rows, family, (yield from self.start(rows, cell.rng, self._spare_k(cell))), 3)
         settled = yield from expect_maximise(rows, family, start, _MEMBER_STEPS, _MEMBER_TOLERANCE)
         return [settled.centres.labels(rows.gather())]
-
-
-def holds_all(centres: Centres, block: Block, k: int) -> bool:
-    """EM can leave a class that is no row's likeliest."""
-    return len(np.unique(centres.labels(block))) == k

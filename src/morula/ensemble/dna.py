@@ -31,12 +31,8 @@ class DnaPopulation:
 
     def search(self, size: int, schedule: Schedule, rng: np.random.Generator) -> tuple[Means, list[float]]:
         self.k = min(self.k, self.rows.size)
-        starts = [
-            random_rows(self.rows, self.none.layout, self.none.number_costs, self.k, rng) for _ in range(size)
-        ]
-        strands = np.array(
-            [operators.to_bases(self.none.joined(rows).shares[self._real].T.ravel()) for rows in starts]
-        )
+        starts = [random_rows(self.rows, self.none.layout, self.none.number_costs, self.k, rng) for _ in range(size)]
+        strands = np.array([operators.to_bases(self.none.joined(rows).shares[self._real].T.ravel()) for rows in starts])
         strand, history = evolve(self, self._assessed(strands), schedule, rng)
         return self.stepped(strand), history
 

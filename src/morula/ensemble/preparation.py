@@ -33,9 +33,7 @@ class Prepared(NamedTuple):
 def tamed_space(schema: Schema, rows: Rows, weights: Mapping[str, float]) -> Space:
     space = build_space(schema, rows, weights, as_number=is_amount, scaling="none", missing="category")
     sample = rows.sample().gather()
-    return replace(
-        space, scaled=with_scaling([_tamed(feature, sample) for feature in space.scaled], rows, "standard")
-    )
+    return replace(space, scaled=with_scaling([_tamed(feature, sample) for feature in space.scaled], rows, "standard"))
 
 
 def _tamed(feature: Scaled, sample: Block) -> Scaled:
@@ -53,9 +51,7 @@ def _tamed(feature: Scaled, sample: Block) -> Scaled:
         return replace(feature, low=float(low - reach), high=float(high + reach))
     reach = ((high - origin) / (low - origin)) ** _FENCE
     lowest, highest = origin + (low - origin) / reach, origin + (high - origin) * reach
-    return replace(
-        feature, low=float(max(lowest, least)), high=float(min(highest, most)), origin=float(origin)
-    )
+    return replace(feature, low=float(max(lowest, least)), high=float(min(highest, most)), origin=float(origin))
 
 
 def _log_origin(values: Array, weights: Array) -> float | None:
@@ -93,7 +89,7 @@ def prepare(space: Space, sample: Block) -> Prepared:
     )
     mixture = separate
     if not layout.columns and 1 < len(space.scaled) <= _MOST_CORRELATED:
-        mixture = separate.with_correlations(space.weights, shrinkage=15.0)
+        mixture = separate.with_correlations(space.weights, shrinkage=3.0)
     spans = np.array(
         [np.ptp(column[~np.isnan(column)]) if not np.isnan(column).all() else 1 for column in plain.numbers]
     )

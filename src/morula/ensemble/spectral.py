@@ -28,9 +28,7 @@ def embedding(partitions: Array, weights: Array, k: int, rng: np.random.Generato
     vectors = rng.normal(size=(len(weights), min(len(weights), -(-(k + _SPARE_VECTORS) // 8) * 8)))
     for _ in range(_ROUNDS):
         vectors = np.linalg.qr(roots * co_associate(clusters, weights, sizes, vectors, _STEPS))[0] / roots
-    values, turn = np.linalg.eigh(
-        (weights[:, None] * vectors).T @ co_associate(clusters, weights, sizes, vectors, 1)
-    )
+    values, turn = np.linalg.eigh((weights[:, None] * vectors).T @ co_associate(clusters, weights, sizes, vectors, 1))
     leading = vectors @ (turn * (values > 1e-9))[:, -k:]
     unit: Array = leading / np.linalg.norm(leading, axis=1, keepdims=True).clip(1e-12)
     return unit
@@ -41,8 +39,6 @@ def spectral_consensus(partitions: Array, weights: Array, k: int, rng: np.random
     points = yield Work(partial(embedding, partitions, weights, k, rng))
     block = Block(np.zeros((0, len(points)), np.uint8), np.ascontiguousarray(points.T), weights)
     rows, layout, costs = Rows.of(block), Layout.of([]), np.ones(points.shape[1])
-    starts = [
-        Means.none(layout, costs).joined(plus_plus(block, layout, costs, k, rng)) for _ in range(_STARTS)
-    ]
+    starts = [Means.none(layout, costs).joined(plus_plus(block, layout, costs, k, rng)) for _ in range(_STARTS)]
     settled = yield from together([settle(rows, start, k, 20, tolerance=1e-3) for start in starts])
     return best(settled).centres.nearest(block)[0]

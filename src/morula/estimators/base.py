@@ -59,12 +59,8 @@ class Clusterer(ClusterMixin, TableEstimator, Method):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of a frame, an array, lists or a file. A row's weight counts as repeats of it."""
         # Having named an array's categories, a user means the other columns as numbers.
-        prefer = self.prefer or (
-            "numeric" if self.categorical is not None and isinstance(X, np.ndarray) else None
-        )
-        choices = Choices(
-            categorical=self.categorical, numeric=self.numeric, ignore=self.ignore, prefer=prefer
-        )
+        prefer = self.prefer or ("numeric" if self.categorical is not None and isinstance(X, np.ndarray) else None)
+        choices = Choices(categorical=self.categorical, numeric=self.numeric, ignore=self.ignore, prefer=prefer)
         table = self._learn(X, choices, self.n_jobs, sample_weight)
         fitted = fit(self, table, keep_labels=True)
         for note in fitted.notes:
@@ -74,9 +70,7 @@ class Clusterer(ClusterMixin, TableEstimator, Method):  # type: ignore[misc]
         self.kinds_ = {column.name: column.kind for column in table.schema.columns}
         self.sampled_rows_ = fitted.sampled
         for name, value in fitted.details.items():
-            setattr(
-                self, f"{name}_", value * table.weight_unit if name in ("cost", "log_likelihood") else value
-            )
+            setattr(self, f"{name}_", value * table.weight_unit if name in ("cost", "log_likelihood") else value)
         self._centres = centre_values(fitted.model, table, fitted.labels), table.pandas
         self._finish(table)
         return self

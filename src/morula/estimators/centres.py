@@ -27,8 +27,14 @@ def centre_values(model: Model, table: Table, labels: Array) -> Values:
             values[coded.column] = [coded.value(schema.by_name[coded.column], code) for code in codes]
         for scaled, means in zip(model.space.scaled, assigner.means.T.tolist(), strict=True):
             values[scaled.column] = [scaled.value(schema.by_name[scaled.column], mean) for mean in means]
-    if len(values) < len(schema.fitted):
-        values = _observed(table, labels, model.k) | values
+    if len(values) < len(schema.fitted) or getattr(assigner, "fuzziness", None):
+        # A fuzzy mode can come from other clusters' rows alone; it is shown as the blank that its own rows hold.
+        values = {
+            name: [
+                None if seen is None else own for seen, own in zip(observed, values.get(name, observed), strict=True)
+            ]
+            for name, observed in _observed(table, labels, model.k).items()
+        }
     return {
         column.name: values.get(column.name) or [column.levels[0] if column.levels else None] * model.k
         for column in schema.columns
@@ -56,9 +62,7 @@ def _observed(table: Table, labels: Array, k: int) -> Values:
 
 def typed_frame(values: Values, columns: dict[str, Column], pandas: bool) -> Any:
     """A pandas frame for a pandas user, else a polars one."""
-    ranked = {
-        n: columns[n].levels for n in values if columns[n].kind == "ordinal" and columns[n].number is None
-    }
+    ranked = {n: columns[n].levels for n in values if columns[n].kind == "ordinal" and columns[n].number is None}
     if pandas:
         import pandas as pd
 

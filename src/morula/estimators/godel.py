@@ -51,9 +51,7 @@ class GodelEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstim
             raise MorulaError("There is no usable column.")
         self.schema_, self.space_ = table.schema, feature_space(table.schema, table.rows, None, "none")
         rows = table.rows.view(self.space_.project)
-        self.code_ = godel_code(
-            table.schema, self.space_, rows, self.encoding, self.n_levels, self.max_digits
-        )
+        self.code_ = godel_code(table.schema, self.space_, rows, self.encoding, self.n_levels, self.max_digits)
         check_total_digits(self.code_, rows.size)
         self.primes_, self.n_digits_ = self.code_.primes, self.code_.digits
         self._n_features_out = self.code_.split_count(self.split_size)
@@ -75,9 +73,7 @@ class GodelEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstim
         """The rows that Gödel numbers stand for: the original values if exact, else the quantised ones."""
         check_is_fitted(self)
         code, features = self.code_, [*self.space_.coded, *self.space_.scaled]
-        exponents = np.array([code.factorised(int(number)) for number in numbers]).reshape(
-            -1, len(code.order)
-        )
+        exponents = np.array([code.factorised(int(number)) for number in numbers]).reshape(-1, len(code.order))
         values = (exponents + code.lows * code.factors) / code.factors
         if self.encoding == "exact":
             values = (exponents + np.rint(code.lows * code.factors)) / code.factors
@@ -88,18 +84,14 @@ class GodelEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstim
             column = self.schema_.by_name[feature.column]
             if column.has_levels:
                 first = FIRST_LEVEL if isinstance(feature, Levels) else 0
-                decoded[:, place] = [
-                    feature.value(column, first + round(value)) for value in values[:, place]
-                ]
+                decoded[:, place] = [feature.value(column, first + round(value)) for value in values[:, place]]
         return np.asarray(decoded)
 
     def inverse_transform(self, X: Any) -> Array:
         check_is_fitted(self)
         splits = np.asarray(X).astype(np.int64)
         if splits.ndim != 2 or splits.shape[1] != self._n_features_out:
-            raise MorulaError(
-                f"Expected {self._n_features_out} splits for each row, got shape {splits.shape}."
-            )
+            raise MorulaError(f"Expected {self._n_features_out} splits for each row, got shape {splits.shape}.")
         return self.decode([_joined(row, 10**self.split_size) for row in splits.tolist()])
 
     def _per_row(self, X: Any, question: Any) -> Array:

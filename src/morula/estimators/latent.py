@@ -28,9 +28,7 @@ class _Mixture(CentreClusterer):
         return self._weighted_scores(X, None)[0]
 
     def _row_scores(self, block: Block) -> Array:
-        rescaling = np.array(
-            [feature.weight * math.log(feature.scale) for feature in self.model_.space.scaled]
-        )
+        rescaling = np.array([feature.weight * math.log(feature.scale) for feature in self.model_.space.scaled])
         scores: Array = -self.model_.assigner.row_objectives(block) - rescaling @ ~np.isnan(block.numbers)
         return scores
 

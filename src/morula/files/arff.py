@@ -24,13 +24,7 @@ def read_arff(path: Path) -> Source:
         raise MorulaError("It has a header but no rows.")
     columns = []
     for (name, declared), cells in zip(attributes, zip(*content["data"], strict=True), strict=True):
-        dtype = (
-            pl.Categorical
-            if isinstance(declared, list)
-            else pl.String
-            if declared == "STRING"
-            else pl.Float64
-        )
+        dtype = pl.Categorical if isinstance(declared, list) else pl.String if declared == "STRING" else pl.Float64
         columns.append(pl.Series(name, cells, dtype=dtype, strict=False))
     frame = pl.DataFrame(columns)
     amounts = frozenset(column.name for column in columns if column.dtype == pl.Float64)

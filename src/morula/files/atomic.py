@@ -36,11 +36,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[Any]) -> None:
     """Refuse, before any work, outputs that cannot be written or that would replace an input or each other."""
-    sources = [
-        Path(one).expanduser().resolve()
-        for one in inputs
-        if isinstance(one, str | os.PathLike) and one != "-"
-    ]
+    sources = [Path(one).expanduser().resolve() for one in inputs if isinstance(one, str | os.PathLike) and one != "-"]
     seen: set[Path] = set()
     for output in (output for output in outputs if output and output != "-"):
         target = Path(output).expanduser().resolve()

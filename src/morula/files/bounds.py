@@ -47,9 +47,7 @@ class Bounds(NamedTuple):
             kept = [name for name, has_cells in zip(self.names(), filled, strict=True) if has_cells]
             return dict(zip(kept, made_up_names(len(kept)), strict=True))
         return {
-            n: n
-            for n, given, has_cells in zip(self.names(), self.header, filled, strict=True)
-            if given or has_cells
+            n: n for n, given, has_cells in zip(self.names(), self.header, filled, strict=True) if given or has_cells
         }
 
 
@@ -110,19 +108,12 @@ def _first_table_row(rows: list[Row], width: int) -> int:
     start = 0
     for at, row in enumerate(rows[:30]):
         above = [_filled(other) for other in rows[:at] if any(other)]
-        if (
-            above
-            and not any(rows[at - 1])
-            and _filled(row) == fullest > max(above)
-            and not any(map(_is_value, row))
-        ):
+        if above and not any(rows[at - 1]) and _filled(row) == fullest > max(above) and not any(map(_is_value, row)):
             start = at
             break
     for at in range(start, len(rows)):
         filled, cells = _filled(rows[at]), len(rows[at])
-        is_record = (
-            cells >= width and any(map(_is_value, rows[at])) and not rows[at][0].endswith(":") and filled > 2
-        )
+        is_record = cells >= width and any(map(_is_value, rows[at])) and not rows[at][0].endswith(":") and filled > 2
         if is_record or (2 * filled > fullest and (cells >= width or filled > 1)):
             return at
     return start
@@ -140,24 +131,16 @@ class _Columns:
     """What the rows below a possible header hold."""
 
     def __init__(self, body: list[Row], width: int) -> None:
-        self.cells = [
-            [cell for row in body if (cell := row[at].lower()) not in _NO_VALUE] for at in range(width)
-        ]
+        self.cells = [[cell for row in body if (cell := row[at].lower()) not in _NO_VALUE] for at in range(width)]
         self.numeric = [bool(c) and sum(map(_is_value, c[:20])) >= 0.8 * len(c[:20]) for c in self.cells]
 
     def _over_numbers(self, row: Row) -> list[str]:
         return [
-            cell
-            for cell, numeric in zip(row, self.numeric, strict=True)
-            if numeric and cell.lower() not in _NO_VALUE
+            cell for cell, numeric in zip(row, self.numeric, strict=True) if numeric and cell.lower() not in _NO_VALUE
         ]
 
     def _recurring(self, row: Row) -> int:
-        return sum(
-            cell.lower() in cells
-            for cell, cells, n in zip(row, self.cells, self.numeric, strict=True)
-            if not n
-        )
+        return sum(cell.lower() in cells for cell, cells, n in zip(row, self.cells, self.numeric, strict=True) if not n)
 
     def has_row_names(self) -> bool:
         return len(set(self.cells[0])) == len(self.cells[0])
@@ -166,19 +149,12 @@ class _Columns:
         over_numbers = self._over_numbers(row)
         values = [cell for cell in over_numbers if _is_value(cell)]
         words = len(over_numbers) - len(values)
-        if (
-            _counts_up(values)
-            and sum(_counts_up(self._over_numbers(other)) for other in body) <= len(body) // 20
-        ):
+        if _counts_up(values) and sum(_counts_up(self._over_numbers(other)) for other in body) <= len(body) // 20:
             return True
         if over_numbers and not (words and values):
             return bool(words)
-        repeating = [
-            at for at, c in enumerate(self.cells) if not self.numeric[at] and len(set(c)) < 0.7 * len(c)
-        ]
-        recurring = sum(
-            any(other[at].lower() == row[at].lower() for other in body) for at in repeating if row[at]
-        )
+        repeating = [at for at, c in enumerate(self.cells) if not self.numeric[at] and len(set(c)) < 0.7 * len(c)]
+        recurring = sum(any(other[at].lower() == row[at].lower() for other in body) for at in repeating if row[at])
         return words + len(repeating) - recurring > len(values) + recurring or not (values or recurring)
 
     def are_names(self, row: Row) -> bool:
@@ -188,6 +164,8 @@ class _Columns:
 
     def are_units(self, row: Row) -> bool:
         units = self._over_numbers(row)
+        if set(row) == {"", "-"}:  # a dash for each column that has no unit
+            return True
         if not units or any(map(_is_value, row)) or self._recurring(row):
             return False
         others = [cell for cell in row if cell.lower() not in _NO_VALUE and cell not in units]

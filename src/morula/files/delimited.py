@@ -31,9 +31,7 @@ class _Span(NamedTuple):
     start: int
     size: int
     first_line: int
-    regular_rows: (
-        int | None
-    )  # the number of lines, if each is plain and they hold the right number of separators
+    regular_rows: int | None  # the number of lines, if each is plain and they hold the right number of separators
     has_long_line: bool
     first: bool
     last: bool
@@ -86,20 +84,14 @@ class _Reader:
             frame = pl.read_csv(data, has_header=False, schema=schema, separator=separator, quote_char=quote)
         except pl.exceptions.PolarsError:
             return None
-        return (
-            Piece(frame, span.first_line + np.arange(frame.height))
-            if frame.height == span.regular_rows
-            else None
-        )
+        return Piece(frame, span.first_line + np.arange(frame.height)) if frame.height == span.regular_rows else None
 
     def _parse_any(self, data: bytes, span: _Span) -> Piece:
         width, lines, counts, rows = self.bounds.width, [], [], []
         try:
             for line, cells in self.dialect.rows(_decoded(data)):
                 lines.append(line)
-                counts.append(
-                    len(cells) if len(cells) <= width or any(map(str.strip, cells[width:])) else width
-                )
+                counts.append(len(cells) if len(cells) <= width or any(map(str.strip, cells[width:])) else width)
                 rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
         except LineError as error:
             raise MorulaError(f"Line {span.first_line + error.args[0]} {error.args[1]}.") from None
@@ -112,9 +104,7 @@ def _decoded(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError as error:
-        raise LineError(
-            data.count(b"\n", 0, error.start), "is not in the file's encoding. Give --encoding"
-        ) from None
+        raise LineError(data.count(b"\n", 0, error.start), "is not in the file's encoding. Give --encoding") from None
 
 
 def _check_cells(piece: Piece) -> None:
@@ -158,12 +148,8 @@ def read_delimited(path: Path, options: FileOptions, backend: Backend, *, keep: 
         if read.rows
     ]
     starts = np.cumsum([0] + [read.rows for read in reads])
-    jumps = np.hstack(
-        [read.jumps + np.array([[first], [0]]) for read, first in zip(reads, starts, strict=False)]
-    )
-    skipped = [(records[row][0] + 1, what) for row, what in bounds.skipped] + [
-        s for r in reads for s in r.skipped
-    ]
+    jumps = np.hstack([read.jumps + np.array([[first], [0]]) for read, first in zip(reads, starts, strict=False)])
+    skipped = [(records[row][0] + 1, what) for row, what in bounds.skipped] + [s for r in reads for s in r.skipped]
     return Source(
         list(names.values()),
         parts,
@@ -185,9 +171,7 @@ def _head(path: Path) -> tuple[bytes, int]:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
         while (
-            head.count(b"\n") + head.count(b"\r") < 40
-            and len(head) < MAX_LINE_BYTES
-            and (more := file.read(len(head)))
+            head.count(b"\n") + head.count(b"\r") < 40 and len(head) < MAX_LINE_BYTES and (more := file.read(len(head)))
         ):
             head += more
         if file.read(1):
@@ -207,16 +191,12 @@ def _spans(reader: _Reader, start: int, line: int) -> Iterator[_Span]:
             file.seek(start)
             data = file.read(end - start) + b"\n\n" if last else file.read(window + 1)
             if escape:
-                data = data.replace(f"{escape}{escape}".encode(), b"..").replace(
-                    f"{escape}{quote}".encode(), b".."
-                )
+                data = data.replace(f"{escape}{escape}".encode(), b"..").replace(f"{escape}{quote}".encode(), b"..")
             size, records, lines, marks, longest, plain = whole_records(
                 np.frombuffer(data, np.uint8), ord(separator), ord(quote)
             )
             if last and size < len(data) - 1:
-                raise MorulaError(
-                    f"Line {line + lines} has a quote that never closes. The file may be cut short."
-                )
+                raise MorulaError(f"Line {line + lines} has a quote that never closes. The file may be cut short.")
             if not size:
                 if window > MAX_LINE_BYTES:
                     raise MorulaError(
@@ -227,9 +207,7 @@ def _spans(reader: _Reader, start: int, line: int) -> Iterator[_Span]:
             regular = plain and not escape and separator != " " and records == lines
             regular &= marks == records * (reader.bounds.width - 1)
             size = min(size, end - start)
-            yield _Span(
-                start, size, line, lines if regular else None, longest > MAX_CELL_CHARACTERS, first, last
-            )
+            yield _Span(start, size, line, lines if regular else None, longest > MAX_CELL_CHARACTERS, first, last)
             start, line, first, window = start + size, line + lines, False, _PIECE_BYTES
 
 

@@ -48,13 +48,9 @@ def opened(
     threads = thread_count(n_jobs)
     if is_dask_frame(data):
         source, client = dask_source(data, client)
-        yield Opened(
-            source, InMemory(threads) if client is None else OnCluster(client, threads), client is None
-        )
+        yield Opened(source, InMemory(threads) if client is None else OnCluster(client, threads), client is None)
     elif not is_path(data):
-        yield Opened(
-            source_of(data), InMemory(threads) if client is None else OnCluster(client, threads), True
-        )
+        yield Opened(source_of(data), InMemory(threads) if client is None else OnCluster(client, threads), True)
     else:
         with ExitStack() as stack:
             name = "standard input" if data == "-" else os.fspath(data)
@@ -142,9 +138,7 @@ class _Opener:
     def _utf8(self, path: Path) -> Path:
         encoding = self.options.encoding or detect_encoding(path)
         self.facts |= {"format": "text", "encoding": encoding}
-        return (
-            path if encoding in ("ascii", "utf-8", "utf-8-sig") else as_utf8(path, encoding, self._scratch())
-        )
+        return path if encoding in ("ascii", "utf-8", "utf-8-sig") else as_utf8(path, encoding, self._scratch())
 
 
 def _start_of(path: Path) -> bytes:
@@ -162,9 +156,7 @@ def joined_sources(sources: dict[str, Source]) -> Source:
     for name, source in sources.items():
         if source.names != first.names:
             different = sorted(set(source.names) ^ set(first.names))
-            raise MorulaError(
-                f"{name} and {first_name} differ in their columns: {different or 'another order'}."
-            )
+            raise MorulaError(f"{name} and {first_name} differ in their columns: {different or 'another order'}.")
     parts = [part for source in sources.values() for part in source.parts]
     notes = [f"{name}: {note}" for name, source in sources.items() for note in source.notes]
     return Source(first.names, parts, first.named, decimal=first.decimal, notes=notes, facts=first.facts)

@@ -27,9 +27,7 @@ class ParquetFile(NamedTuple):
         names = self.names if columns is None else [self.names[place] for place in columns]
         with _naming(self.path):
             scan = _scan(self.path).slice(start, rows)
-            keyed = scan.with_columns(
-                pl.lit(value, pl.String).alias(name) for name, value in self.keys.items()
-            )
+            keyed = scan.with_columns(pl.lit(value, pl.String).alias(name) for name, value in self.keys.items())
             return keyed.select(pl.selectors.by_name(names)).collect()
 
 
@@ -63,9 +61,7 @@ def describe_files(paths: list[Path], root: Path) -> list[ParquetFile]:
         schema |= dict.fromkeys(keys, pl.String())
         first = first or schema
         if different := [name for name in first | schema if not _alike(first.get(name), schema.get(name))]:
-            raise MorulaError(
-                f"{path.name} and {paths[0].name} differ in their columns: {some_of(different, 8)}."
-            )
+            raise MorulaError(f"{path.name} and {paths[0].name} differ in their columns: {some_of(different, 8)}.")
         files.append(ParquetFile(path, rows, list(first), keys))
     if not any(file.rows for file in files):
         raise MorulaError("It has no rows.")
@@ -89,11 +85,7 @@ def read_parquet(files: list[ParquetFile], *, keep: bool) -> Source:
         step = block_rows(len(file.names))
         whole = file.load(0, file.rows) if keep else None
         parts += [
-            PolarsPart(
-                partial(file.load, at, step)
-                if whole is None
-                else partial(pick_columns, whole.slice(at, step))
-            )
+            PolarsPart(partial(file.load, at, step) if whole is None else partial(pick_columns, whole.slice(at, step)))
             for at in range(0, file.rows, step)
         ]
     return Source(files[0].names, parts, facts={"files": str(len(files))} if len(files) > 1 else {})

@@ -17,6 +17,8 @@ _NOTE = re.compile(
     r"(?i)\s*(?:(?:source|note|generated|exported|printed|created|end of|copyright)\w*\b.*\s|[*©]|# |```|\(\d+ row)"
 )
 _TAIL_ROWS = 20
+_SHORT_CURE = "The file may be cut short: mend the line, or read the missing cells as blanks with --pad-rows."
+_LONG_CURE = "Quote the cell that holds the separator, or give --separator."
 
 
 class Piece(NamedTuple):
@@ -27,9 +29,7 @@ class Piece(NamedTuple):
     cells: Array | None = None  # None if every row had them all
 
 
-def other_rows(
-    piece: Piece, bounds: Bounds, options: FileOptions, *, first: bool, last: bool
-) -> dict[int, str]:
+def other_rows(piece: Piece, bounds: Bounds, options: FileOptions, *, first: bool, last: bool) -> dict[int, str]:
     """The places of the rows that are no records, and what each is. A ragged record is refused."""
     frame = piece.frame
     found = dict.fromkeys(_empty_rows(frame), "empty")
@@ -43,12 +43,11 @@ def other_rows(
         least = 0 if options.pad_rows else bounds.least_width
         for row in np.flatnonzero((piece.cells < least) | (piece.cells > bounds.width)).tolist():
             if row not in found or piece.cells[row] > bounds.width:
-                short = piece.cells[row] < least
+                cure = _SHORT_CURE if piece.cells[row] < least else _LONG_CURE
                 raise MorulaError(
-                    f"Line {piece.lines[row]} has {piece.cells[row]} cells, but the table has {bounds.least_width} "
-                    + ("columns. The file may be cut short: mend the line, or read the missing cells as blanks with "
-                       "--pad-rows." if short else "columns. Quote the cell that holds the separator, or give --separator.")
-                )  # fmt: skip
+                    f"Line {piece.lines[row]} has {piece.cells[row]} cells, but the table has "
+                    f"{bounds.least_width} columns. {cure}"
+                )
     return found
 
 
@@ -72,9 +71,7 @@ def _repeated_headers(frame: pl.DataFrame, header: list[str] | None, known: dict
         return {}
     at = max(range(len(header)), key=lambda place: len(header[place]))
     found = {}
-    for row in (
-        frame.to_series(at).str.contains_any([header[at]], ascii_case_insensitive=True).arg_true()[:10_000]
-    ):
+    for row in frame.to_series(at).str.contains_any([header[at]], ascii_case_insensitive=True).arg_true()[:10_000]:
         if [cell.lower() for cell in _cells(frame, row)] == [name.lower() for name in header]:
             found[row] = "the header again"
             above = next((other for other in range(row - 1, -1, -1) if other not in known), None)

@@ -41,9 +41,7 @@ class Dialect(NamedTuple):
                 yield start, cells
                 start = reader.line_num
         except csv.Error as error:
-            raise LineError(
-                start, f"has a quote that never closes, or a cell that is too long ({error})"
-            ) from None
+            raise LineError(start, f"has a quote that never closes, or a cell that is too long ({error})") from None
 
     def __str__(self) -> str:
         return {" ": "whitespace", "\t": "tab"}.get(self.separator, self.separator)
@@ -59,9 +57,7 @@ def unpack(packed: Path, target: Path) -> Path:
         with gzip.open(packed) as source, target.open("wb") as out:
             while window := source.read(_WINDOW):
                 if out.write(window) and out.tell() > limit:
-                    raise MorulaError(
-                        f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first."
-                    )
+                    raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first.")
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise MorulaError(f"The gzip data is damaged or cut short ({error}).") from None
     return target
@@ -82,9 +78,7 @@ def detect_encoding(path: Path) -> str:
                     evidence += line
     encoding = chardet.detect(evidence, max_bytes=len(evidence), prefer_superset=False)["encoding"]
     if encoding is None:
-        raise MorulaError(
-            "It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet."
-        )
+        raise MorulaError("It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet.")
     return encoding.lower()
 
 
@@ -97,9 +91,7 @@ def as_utf8(path: Path, encoding: str, target: Path) -> Path:
             while text := source.read(_WINDOW):
                 out.write(text)
     except (UnicodeError, LookupError) as error:
-        raise MorulaError(
-            f"It cannot be read as {encoding} ({error}). Give its encoding with --encoding."
-        ) from None
+        raise MorulaError(f"It cannot be read as {encoding} ({error}). Give its encoding with --encoding.") from None
     return target
 
 
@@ -114,11 +106,7 @@ def detect_dialect(head: str, given: str | None) -> Dialect:
     lines = [line for line in head.splitlines()[:60] if line.strip()]
     sample = "\n".join(line[:1000] for line in lines[: max(8, 6000 // (1 + len(lines[-1])))])
     candidates = [separator] if separator else _even_separators(head)
-    found = (
-        clevercsv.Detector().detect(sample, delimiters=candidates)
-        if len(candidates) > 1 or "'" in sample
-        else None
-    )
+    found = clevercsv.Detector().detect(sample, delimiters=candidates) if len(candidates) > 1 or "'" in sample else None
     separator = found.delimiter if found and found.delimiter in candidates else candidates[0]
     single = bool(found and found.quotechar == "'" and f"{separator}'" in sample and '"' not in sample)
     escaped = re.search(rf'[^\\]\\"[^{re.escape(separator)}"\r\n]', head) is not None and '""' not in head
@@ -136,9 +124,7 @@ def _even_separators(head: str) -> list[str]:
         return [" "] if evenness.get(" ", 0) > 0.9 else [","]
     if evenness.get(" ", 0) == 1 > max(marks.values()) and set(marks) == {","}:
         return [" "]
-    return sorted(
-        (mark for mark in marks if marks[mark] == max(marks.values())), key=lambda mark: mark == ","
-    )
+    return sorted((mark for mark in marks if marks[mark] == max(marks.values())), key=lambda mark: mark == ",")
 
 
 def _evenness(dialect: Dialect, head: str) -> float:

@@ -32,15 +32,12 @@ def read_workbook(path: Path, options: FileOptions) -> Source:
             raise MorulaError(f"Sheet {name!r} is empty.")
         check_width(text.width)
         rows = [
-            [(cell or "").strip() for cell in row]
-            for row in text.head(HEAD_ROWS + (options.skip_rows or 0)).rows()
+            [(cell or "").strip() for cell in row] for row in text.head(HEAD_ROWS + (options.skip_rows or 0)).rows()
         ]
         bounds = find_bounds(rows, options)
         body = text[bounds.body :]
         # Text shows where the table is; a second, typed reading keeps every digit and date.
-        typed = book.load_sheet(
-            name, header_row=None, skip_rows=bounds.body, schema_sample_rows=None
-        ).to_polars()
+        typed = book.load_sheet(name, header_row=None, skip_rows=bounds.body, schema_sample_rows=None).to_polars()
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         reason = str(error).splitlines()[0]
         raise MorulaError(f"It is not an xlsx workbook, or is damaged or cut short ({reason}).") from None
@@ -48,15 +45,11 @@ def read_workbook(path: Path, options: FileOptions) -> Source:
     others = other_rows(Piece(body, lines), bounds, options, first=True, last=True) if body.height else {}
     records = np.delete(np.arange(body.height), list(others))
     if not len(records):
-        raise MorulaError(
-            f"Sheet {name!r} has a header but no rows. If that row is a record, give --no-header."
-        )
+        raise MorulaError(f"Sheet {name!r} has a header but no rows. If that row is a record, give --no-header.")
     pairs = zip(body[records].iter_columns(), typed[records].iter_columns(), bounds.names(), strict=True)
     frame = pl.DataFrame(_best_form(words, values).alias(column) for words, values, column in pairs)
     names = bounds.kept_names(np.array([count < frame.height for count in frame.null_count().row(0)]))
-    skipped = [(row + 1, what) for row, what in bounds.skipped] + [
-        (int(lines[r]), what) for r, what in others.items()
-    ]
+    skipped = [(row + 1, what) for row, what in bounds.skipped] + [(int(lines[r]), what) for r, what in others.items()]
     notes = skipped_notes(skipped, "row")
     if options.sheet is None and len(book.sheet_names) > 1:
         notes.append(f"Read sheet {name!r} of {some_of(book.sheet_names, 8)} (see --sheet).")
@@ -101,9 +94,7 @@ def _check_size(path: Path) -> None:
     if path.read_bytes()[:2] != b"PK":
         return  # an old .xls file, whose format holds it to 65,536 x 256
     with zipfile.ZipFile(path) as archive:
-        limit = min(
-            MAX_WORKBOOK_BYTES, max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO // 5 * path.stat().st_size)
-        )
+        limit = min(MAX_WORKBOOK_BYTES, max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO // 5 * path.stat().st_size))
         if sum(member.file_size for member in archive.infolist()) > limit:
             raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Save it as CSV.")
         for member in archive.namelist():

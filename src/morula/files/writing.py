@@ -36,9 +36,7 @@ def writer_for(path: PathLike) -> Callable[[Frames, Path], None]:
 
 def _as_flat(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
-        return pl.Series(
-            column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String
-        )
+        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
     return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
@@ -46,9 +44,7 @@ def _defused(text: pl.Series) -> pl.Series:
     """With an apostrophe before whatever a spreadsheet would run. Signed numbers are left alone."""
     if text.dtype != pl.String or not (risky := text.str.contains(_FORMULA_START)).any():
         return text
-    return (
-        ("'" + text).zip_with((risky & ~text.str.contains(_HARMLESS)).fill_null(False), text).alias(text.name)
-    )
+    return ("'" + text).zip_with((risky & ~text.str.contains(_HARMLESS)).fill_null(False), text).alias(text.name)
 
 
 def write_delimited(frames: Frames, file: IO[bytes], separator: str = ",") -> None:
@@ -76,8 +72,7 @@ def write_parquet(frames: Frames, path: Path) -> None:
     def batches(*_: Any) -> Frames:
         try:
             yield from (
-                frame.cast(first.schema) if frame.schema != first.schema else frame
-                for frame in chain([first], frames)
+                frame.cast(first.schema) if frame.schema != first.schema else frame for frame in chain([first], frames)
             )
         except Exception as error:  # polars would wrap it, and its message would be lost
             failures.append(error)
@@ -102,9 +97,7 @@ def _write_workbook(frames: Frames, path: Path) -> None:
     }
     book = xlsxwriter.Workbook(path, options | {"remove_timezone": True, "default_date_format": "yyyy-mm-dd"})
     sheet, row = book.add_worksheet(), 1
-    sheet.add_write_handler(
-        str, lambda sheet, *cell: sheet.write_string(*cell)
-    )  # else {=...} is still a formula
+    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # else {=...} is still a formula
     for frame in frames:
         if row + frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
             raise MorulaError(
@@ -112,11 +105,7 @@ def _write_workbook(frames: Frames, path: Path) -> None:
             )
         sheet.write_row(0, 0, frame.columns)
         for place, column in enumerate(frame.iter_columns()):
-            timed = (
-                book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-                if column.dtype == pl.Datetime
-                else None
-            )
+            timed = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}) if column.dtype == pl.Datetime else None
             sheet.write_column(row, place, _sheet_cells(_as_flat(column)), timed)
         row += frame.height
     try:

@@ -39,9 +39,7 @@ def genetic_sample(rows: Rows, k: int) -> Rows:
     return rows.sample(max(1_500, 20 * k))
 
 
-def evolve(
-    species: Species, brood: Brood, schedule: Schedule, rng: np.random.Generator
-) -> tuple[Array, list[float]]:
+def evolve(species: Species, brood: Brood, schedule: Schedule, rng: np.random.Generator) -> tuple[Array, list[float]]:
     """The best genes seen, and the best cost so far after each generation."""
     genes, costs, champion, record = brood
     history, idle = [record], 0

@@ -29,9 +29,7 @@ def one_point_crossover(genes: Array, rate: float, rng: np.random.Generator) -> 
 def adaptive_rates(fitness: Array, base: float) -> Array:
     """base x min(1, (f_max - f) / (f_max - f_avg)): Eq. 12, which spares the best, held to a probability."""
     gap = fitness.max() - fitness.mean()
-    rates: Array = (
-        base * np.minimum(1, (fitness.max() - fitness) / gap) if gap > 0 else np.zeros(len(fitness))
-    )
+    rates: Array = base * np.minimum(1, (fitness.max() - fitness) / gap) if gap > 0 else np.zeros(len(fitness))
     return rates
 
 

@@ -112,9 +112,7 @@ class Centres(Assigner, frozen=True):
         return self
 
     def select(self, clusters: Array) -> "Centres":
-        tables = {
-            name: getattr(self, name).take(clusters, -1) for name in ("bias", "table", "normal", "whiten")
-        }
+        tables = {name: getattr(self, name).take(clusters, -1) for name in ("bias", "table", "normal", "whiten")}
         return msgspec.structs.replace(self, **tables)
 
     def fits(self, layout: Layout, numbers: int) -> bool:

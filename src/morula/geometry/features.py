@@ -110,9 +110,7 @@ def natural_bins(values: Array, weights: Array, bins: int) -> tuple[Array, Array
     bounds = np.concatenate([[0], np.searchsorted(distinct, edges, "right"), [len(distinct)]])
     for _ in range(30):
         means = np.diff(sums[bounds]) / np.diff(running[bounds]) + tamed[0]
-        moved = np.concatenate(
-            [[0], np.searchsorted(distinct, means[:-1] / 2 + means[1:] / 2, "right"), bounds[-1:]]
-        )
+        moved = np.concatenate([[0], np.searchsorted(distinct, means[:-1] / 2 + means[1:] / 2, "right"), bounds[-1:]])
         if np.array_equal(moved, bounds) or (np.diff(moved) < 1).any():
             break
         bounds = moved

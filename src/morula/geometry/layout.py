@@ -32,9 +32,7 @@ class Tally(NamedTuple):
 
     def select(self, clusters: Array) -> "Tally":
         cross = self.cross[:, clusters] if len(self.cross) else self.cross
-        return Tally(
-            self.mass[clusters], self.counts[:, clusters], self.moments[:, clusters], cross, self.objective
-        )
+        return Tally(self.mass[clusters], self.counts[:, clusters], self.moments[:, clusters], cross, self.objective)
 
 
 class Layout(msgspec.Struct, frozen=True, dict=True):

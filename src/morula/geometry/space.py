@@ -40,12 +40,7 @@ class Space(msgspec.Struct, frozen=True, dict=True):
 
     def project(self, block: Block) -> Block:
         """A block of the table as a block of this space."""
-        if (
-            self._keeps_codes
-            and len(self.coded) == len(block.codes)
-            and not self.scaled
-            and not len(block.numbers)
-        ):
+        if self._keeps_codes and len(self.coded) == len(block.codes) and not self.scaled and not len(block.numbers):
             return block
         numbers = np.empty((len(self.scaled), block.size))
         for feature, out in zip(self.scaled, numbers, strict=True):
@@ -53,8 +48,8 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         if self._keeps_codes:
             return block._replace(codes=block.codes[: len(self.coded)], numbers=numbers)
         codes = np.empty((len(self.coded), block.size), code_type(max(f.width for f in self.coded)))
-        for coded, out in zip(self.coded, codes, strict=True):
-            coded.fill(block, out)
+        for coded, row in zip(self.coded, codes, strict=True):
+            coded.fill(block, row)
         return block._replace(codes=codes, numbers=numbers)
 
     def far_outside(self, block: Block) -> Array:
@@ -71,9 +66,7 @@ class Space(msgspec.Struct, frozen=True, dict=True):
             for feature, weight in zip((*self.coded, *self.scaled), weights, strict=True)
         ]
         coded = tuple(feature for feature in features if isinstance(feature, Levels | Bins))
-        return Space(
-            coded, tuple(feature for feature in features if isinstance(feature, Scaled)), self.first_level
-        )
+        return Space(coded, tuple(feature for feature in features if isinstance(feature, Scaled)), self.first_level)
 
 
 def is_amount(column: Column) -> bool:
@@ -127,9 +120,7 @@ def build_space(
         else:
             sample = rows.sample().gather()
             coded.append(Bins(*feature, *natural_bins(sample.numbers[feature[1]], sample.weights, bins)))
-    return Space(
-        tuple(coded), with_scaling(scaled, rows, scaling), BLANK if missing == "category" else FIRST_LEVEL
-    )
+    return Space(tuple(coded), with_scaling(scaled, rows, scaling), BLANK if missing == "category" else FIRST_LEVEL)
 
 
 def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tuple[Scaled, ...]:
@@ -150,9 +141,7 @@ def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tu
         centre, scale = feature.centre + mean * feature.scale, spread * feature.scale
         if scaling == "range" and low <= high:
             centre, scale = feature.centre + low * feature.scale, (high - low) * feature.scale
-        scaled.append(
-            msgspec.structs.replace(feature, centre=float(centre), scale=float(scale if low < high else 1))
-        )
+        scaled.append(msgspec.structs.replace(feature, centre=float(centre), scale=float(scale if low < high else 1)))
     return tuple(scaled)
 
 

@@ -32,9 +32,7 @@ def count_labelled(
         if columns % 2:
             last = np.uint64(offsets[columns - 1] * k)
             for i in range(rows):
-                counts[last + np.uint64(codes[columns - 1, np.uint64(start + i)]) * stride + cluster[i]] += (
-                    weight[i]
-                )
+                counts[last + np.uint64(codes[columns - 1, np.uint64(start + i)]) * stride + cluster[i]] += weight[i]
         for d in range(len(numbers)):
             for i in range(rows):
                 x, j, w = numbers[d, np.uint64(start + i)], cluster[i], weight[i]

@@ -11,15 +11,7 @@ def _fill_rule(c: Array, prime: int, rule: Array) -> None:
     for x in range(prime):
         for y in range(prime):
             for z in range(prime):
-                value = (
-                    c[0] * x * y * z
-                    + c[1] * x * y
-                    + c[2] * x * z
-                    + c[3] * y * z
-                    + c[4] * x
-                    + c[5] * y
-                    + c[6] * z
-                )
+                value = c[0] * x * y * z + c[1] * x * y + c[2] * x * z + c[3] * y * z + c[4] * x + c[5] * y + c[6] * z
                 rule[x, y, z] = (value + c[7]) % prime
 
 

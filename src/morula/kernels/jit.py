@@ -38,7 +38,13 @@ def kernel(function: F) -> F:
 
     @functools.wraps(function)
     def call(*inputs: Any, **outputs: Any) -> Any:
-        return compiled(*[_frozen(x) if isinstance(x, np.ndarray) else x for x in inputs], **outputs)
+        try:
+            return compiled(*[_frozen(x) if isinstance(x, np.ndarray) else x for x in inputs], **outputs)
+        except SystemError as error:  # how numba reports a Ctrl-C that lands while it returns arrays
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise (cause if isinstance(cause, KeyboardInterrupt) else error) from None
 
     call.__qualname__ = name
     return cast(F, call)

@@ -43,9 +43,7 @@ def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], A
 
             def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
                 values = [
-                    context.make_array(kind)(context, builder, value).data
-                    if isinstance(kind, types.Array)
-                    else value
+                    context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
                     for kind, value in zip(signature.args, values, strict=True)
                 ]
                 return emit(builder, *values)

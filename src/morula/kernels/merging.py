@@ -36,9 +36,7 @@ def _add_to_mean(point: Array, weight: float, size: float, logs: bool, j: int, c
     share = weight / (size + weight)
     for d in range(len(point)):
         if logs and size > 0:
-            centres[d, j] = _log_sum(
-                centres[d, j] + math.log(size / (size + weight)), point[d] + math.log(share)
-            )
+            centres[d, j] = _log_sum(centres[d, j] + math.log(size / (size + weight)), point[d] + math.log(share))
         else:
             centres[d, j] += share * (point[d] - centres[d, j])
 
@@ -72,9 +70,7 @@ def _nearest_point(point: Array, centres: Array, sizes: Array, gaps: Array) -> i
 
 
 @kernel
-def merge_by_centre(
-    points: Array, weights: Array, start: Array, count: int, k: int, median: bool, logs: bool
-) -> Array:
+def merge_by_centre(points: Array, weights: Array, start: Array, count: int, k: int, median: bool, logs: bool) -> Array:
     """Each row of the smallest cluster joins the cluster with the nearest mean or median. O(N² d)."""
     labels, sizes, gaps = start.copy(), np.zeros(count), np.zeros(count)
     centres, moved = np.zeros((points.shape[1], count)), np.zeros(len(start), np.int64)
@@ -155,9 +151,7 @@ def _add_gains(
             if own in (small, j):
                 width = _width(sums[small] + sums[j], size + sizes[j], outside)
             else:
-                width = _width(
-                    sums[own], sizes[own], min(outside, (sums[small] + sums[j]) / (size + sizes[j]))
-                )
+                width = _width(sums[own], sizes[own], min(outside, (sums[small] + sums[j]) / (size + sizes[j])))
             gains[j] += weight * (width - usual)
 
 

@@ -52,9 +52,7 @@ def class_tables(
         centre, within = centre / (rows + _TINY), within / (rows + _TINY)
         for j in range(k):
             mean = (sums[j] + 1e-9 * centre) / (seen[j] + 1e-9)
-            own = (squares[j] - sums[j] ** 2 / (seen[j] + _TINY) + smoothing * within) / (
-                seen[j] + smoothing + _TINY
-            )
+            own = (squares[j] - sums[j] ** 2 / (seen[j] + _TINY) + smoothing * within) / (seen[j] + smoothing + _TINY)
             variance = max((1 - pooling) * own + pooling * within, floors[d])
             normal[3 * d, j] = mean
             normal[3 * d + 1, j] = weight / (2 * variance)
@@ -87,17 +85,18 @@ def whitening(
             for e in range(d):
                 at = d * (d + 1) // 2 + e
                 common[at] += (cross[at, j] - mass[j] * shifts[d, j] * shifts[e, j]) / everyone
-    kept = everyone / (everyone + shrinkage)
+    # The same for every class: a ridge that shrank with a class would reward cutting up near copies of a column.
+    ridge = shrinkage / (everyone + shrinkage)
     for j in range(k):
         for d in range(size):
             variance = weights[d] / (2 * diagonal[3 * d + 1, j])
             for e in range(d + 1):
                 at = d * (d + 1) // 2 + e
                 own = cross[at, j] / (mass[j] + _TINY) - shifts[d, j] * shifts[e, j]
-                left = variance if e == d else kept * ((1 - pooling) * own + pooling * common[at])
+                left = variance + ridge if e == d else (1 - pooling) * own + pooling * common[at]
                 for before in range(e):
                     left -= factor[d, before] * factor[e, before]
-                factor[d, e] = math.sqrt(max(left, 1e-3 * variance)) if e == d else left / factor[e, e]
+                factor[d, e] = math.sqrt(max(left, ridge, 1e-9)) if e == d else left / factor[e, e]
             for e in range(d + 1):
                 left = 1.0 if e == d else 0.0
                 for between in range(e, d):

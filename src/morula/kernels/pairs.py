@@ -17,9 +17,7 @@ def shared_information(groups: Array, lefts: Array, rights: Array) -> Array:
     spread, information = np.zeros(n + 1), np.zeros(len(lefts))
     for count in range(1, n + 1):
         spread[count] = count * math.log(count)
-    joint = np.zeros(
-        (2, GROUPS * GROUPS), np.int32
-    )  # two copies, so that like rows do not wait for each other
+    joint = np.zeros((2, GROUPS * GROUPS), np.int32)  # two copies, so that like rows do not wait for each other
     left_counts, right_counts = np.zeros(GROUPS, np.int32), np.zeros(GROUPS, np.int32)
     for pair in range(len(lefts)):
         left, right = np.uint64(lefts[pair]), np.uint64(rights[pair])

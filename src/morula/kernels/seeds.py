@@ -28,9 +28,7 @@ def _distances(codes: Array, numbers: Array, costs: Array, first_level: int, see
 
 
 @kernel
-def spread_rows(
-    codes: Array, numbers: Array, costs: Array, first_level: int, pull: Array, draws: Array
-) -> Array:
+def spread_rows(codes: Array, numbers: Array, costs: Array, first_level: int, pull: Array, draws: Array) -> Array:
     """Up to `len(draws)` rows, each chosen by `pull` times its distance from those before it.
 
     With no columns in `draws` the largest product wins (Cao). Otherwise each uniform draw proposes a row

@@ -34,9 +34,7 @@ _TILE = 32  # rows treated together, so that their chains of dependent steps ove
 
 
 @helper
-def _fill_gaps(
-    numbers: Array, first: int, rows: int, normal: Array, width: int, group: int, gaps: Array
-) -> None:
+def _fill_gaps(numbers: Array, first: int, rows: int, normal: Array, width: int, group: int, gaps: Array) -> None:
     """gaps[column, row] from the means of one group of clusters, for _BUNCH rows; 0 for a blank or no row."""
     for d in range(len(numbers)):
         mean = load(normal, 3 * d * width + group)
@@ -126,9 +124,7 @@ def _find_nearest(costs: Array, rows: int, width: int, first: int, labels: Array
 
 
 @helper
-def _soften(
-    costs: Array, rows: int, width: int, lowest: Array, sharpness: float, shares: Array, sums: Array
-) -> None:
+def _soften(costs: Array, rows: int, width: int, lowest: Array, sharpness: float, shares: Array, sums: Array) -> None:
     """Memberships before they are divided by `sums`: e^-cost if `sharpness` is 0, else cost^-sharpness."""
     for i in range(rows):
         least = splat(lowest[i])
@@ -197,9 +193,7 @@ def _add_cross(
                 f = load(gaps, gap + 3 * WIDTH) * load(pulls, row + 3 * width)
                 for gap in range(0, (d + 1) * _BUNCH * WIDTH, _BUNCH * WIDTH):
                     early = a * load(gaps, gap) + b * load(gaps, gap + WIDTH)
-                    add_to(
-                        cross, at, early + c * load(gaps, gap + 2 * WIDTH) + f * load(gaps, gap + 3 * WIDTH)
-                    )
+                    add_to(cross, at, early + c * load(gaps, gap + 2 * WIDTH) + f * load(gaps, gap + 3 * WIDTH))
                     at += width
 
 
@@ -270,9 +264,7 @@ def sweep(
     costs, shares = aligned_zeros(_TILE * width), aligned_zeros(_TILE * width)
     gaps, totals = aligned_zeros(len(numbers) * _BUNCH * WIDTH), aligned_zeros(_TILE)
     labels, lowest = np.zeros(n, np.int32), np.zeros(n)
-    per_row = np.empty(
-        (n, k if wanted in (COSTS, MEMBERSHIPS) else 1 if wanted in (CONFIDENCE, OBJECTIVE) else 0)
-    )
+    per_row = np.empty((n, k if wanted in (COSTS, MEMBERSHIPS) else 1 if wanted in (CONFIDENCE, OBJECTIVE) else 0))
     objective = 0.0
     for first in range(0, n, _TILE):
         rows = min(_TILE, n - first)
@@ -283,9 +275,7 @@ def sweep(
         if wanted == TALLY:
             for i in range(rows):
                 weight = weights[first + i] if len(weights) else 1.0
-                objective += weight * _pulls(
-                    costs, i * width, width, lowest[first + i], totals[i], softness, shares
-                )
+                objective += weight * _pulls(costs, i * width, width, lowest[first + i], totals[i], softness, shares)
                 for at in range(i * width, (i + 1) * width, WIDTH):
                     store(shares, at, load(shares, at) * splat(weight))
             _add_tallies(codes, numbers, first, rows, offsets, shares, sums)

@@ -69,9 +69,7 @@ def _steps(rule: Rule | None, cell: Cell) -> Steps[list[Any]]:
     result = rule(cell) if inspect.isgeneratorfunction(rule) else (yield Work(partial(rule, cell)))
     objects = (yield from result) if inspect.isgenerator(result) else result
     if not isinstance(objects, list):
-        raise MorulaError(
-            f"The rule of {cell.name!r} must return a list of objects, not {type(objects).__name__}."
-        )
+        raise MorulaError(f"The rule of {cell.name!r} must return a list of objects, not {type(objects).__name__}.")
     return objects
 
 

@@ -56,9 +56,7 @@ def together(runs: Sequence[Steps[R]]) -> Steps[list[R]]:
                 results[index] = halt.value
         if not asked:
             return [results[index] for index in range(len(runs))]
-        answers = iter(
-            (yield [one for some in asked.values() for one in (some if isinstance(some, list) else [some])])
-        )
+        answers = iter((yield [one for some in asked.values() for one in (some if isinstance(some, list) else [some])]))
         replies = {
             index: [next(answers) for _ in some] if isinstance(some, list) else next(answers)
             for index, some in asked.items()

@@ -24,6 +24,10 @@ class Found:
     own_labels: Array | None = None  # for the folded rows, where the assigner only approximates them
 
 
+def sampled_rows(sample: Rows, rows: Rows) -> int | None:
+    return None if sample is rows or round(sample.mass) >= round(rows.mass) else round(sample.mass)
+
+
 @dataclass(repr=False, eq=False)
 class Method:
     name: ClassVar[str]

@@ -24,15 +24,13 @@ def pam(points: Array, k: int, seed: int) -> Array:
         with_candidate = np.minimum(distances, first)
         # [candidate, medoid]: the total if the one replaces the other
         totals = (
-            with_candidate.sum(axis=1)[:, None]
-            + (np.minimum(distances, second) - with_candidate) @ np.eye(k)[labels]
+            with_candidate.sum(axis=1)[:, None] + (np.minimum(distances, second) - with_candidate) @ np.eye(k)[labels]
         )
         if totals.min() >= first.sum() * (1 - 1e-12):
             break
         candidate, replaced = divmod(int(totals.argmin()), k)
         medoids[replaced] = candidate
-    labels: Array = distances[medoids].argmin(axis=0)
-    return labels
+    return np.asarray(distances[medoids].argmin(axis=0))
 
 
 def _dbscan(points: Array, k: int, seed: int) -> Array:
@@ -49,18 +47,14 @@ def _from_sklearn(module: str, name: str, arguments: Callable[[int, int], dict[s
     def run(points: Array, k: int, seed: int) -> Array:
         from importlib import import_module
 
-        labels: Array = getattr(import_module(f"sklearn.{module}"), name)(**arguments(k, seed)).fit_predict(
-            points
-        )
+        labels: Array = getattr(import_module(f"sklearn.{module}"), name)(**arguments(k, seed)).fit_predict(points)
         return labels
 
     return run
 
 
 BASELINES: dict[str, Baseline] = {
-    "kmeans": _from_sklearn(
-        "cluster", "KMeans", lambda k, seed: {"n_clusters": k, "n_init": 10, "random_state": seed}
-    ),
+    "kmeans": _from_sklearn("cluster", "KMeans", lambda k, seed: {"n_clusters": k, "n_init": 10, "random_state": seed}),
     "gaussian-mixture": _from_sklearn(
         "mixture", "GaussianMixture", lambda k, seed: {"n_components": k, "random_state": seed}
     ),

@@ -39,13 +39,7 @@ class ConsensusMethod(MultiStart):
     def start(self, space: Space, cell: Cell) -> Steps[list[Any]]:
         none, sample = Means.none(space.layout, space.weights), search_sample(cell.data, self.n_clusters)
         if self.search_by == "dna":
-            return [
-                (
-                    yield from dna_consensus(
-                        sample, none, self.n_clusters, 100, 0.7, 0.01, Schedule(), cell.rng
-                    )
-                )[0]
-            ]
+            return [(yield from dna_consensus(sample, none, self.n_clusters, 100, 0.7, 0.01, Schedule(), cell.rng))[0]]
         start = none.joined((yield from self._first_rows(space, cell)))
         return [(yield from settle(sample, start, self.n_clusters, self.max_iter))]
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from morula.blocks.rows import SAMPLE_ROWS, Rows
+from morula.blocks.rows import Rows
 from morula.ensemble.dchp import Dchp
 from morula.genetic.evolve import Schedule
-from morula.methods.base import Found, Method
+from morula.methods.base import Found, Method, sampled_rows
 from morula.methods.kmodes import levels_space
 from morula.table.schema import Schema
 
@@ -31,9 +31,7 @@ class ConsensusFuzzyKModesMethod(Method):
     missing: str = "ignore"
 
     def lightened(self) -> Self:
-        return replace(
-            self, n_partitions=min(self.n_partitions, 15), population=min(self.population, 10), patience=2
-        )
+        return replace(self, n_partitions=min(self.n_partitions, 15), population=min(self.population, 10), patience=2)
 
     def search(self, schema: Schema, rows: Rows) -> Found:
         self._require_whole(1, "n_partitions", "max_iter", "n_init")
@@ -45,13 +43,9 @@ class ConsensusFuzzyKModesMethod(Method):
         space = levels_space(schema, rows, self.column_weights, self.n_bins, self.missing)
         schedule = Schedule(self.max_iter, self.patience, self.tol)
         genetics = self.population, self.mutation, self.crossover, schedule
-        rules = Dchp(
-            space, self.n_clusters, float(self.fuzziness), self.beta, *genetics, self.max_base_clusters
-        )
-        outcome, details = self._run(
-            rules.system(self.n_partitions, self.n_init), rows.sample().view(space.project)
-        )
+        rules = Dchp(space, self.n_clusters, float(self.fuzziness), self.beta, *genetics, self.max_base_clusters)
+        outcome, details = self._run(rules.system(self.n_partitions, self.n_init), rows.sample().view(space.project))
         vote, history = outcome.objects
         details |= {"cost": history[-1], "history": history, "n_iter": len(history) - 1}
         details["base_clusters"] = [member.k for member in vote.members]
-        return Found(space, vote, details, SAMPLE_ROWS if rows.size > SAMPLE_ROWS else None)
+        return Found(space, vote, details, sampled_rows(rows.sample(), rows))

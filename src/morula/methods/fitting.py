@@ -74,21 +74,15 @@ def check_fit(method: Method, table: Table) -> None:
         raise MorulaError(f"The {method.name} method needs a number of clusters.")
     if k is not None:
         if not isinstance(k, numbers.Integral) or isinstance(k, bool) or not 1 <= int(k) <= MAX_CLUSTERS:
-            raise MorulaError(
-                f"The number of clusters must be a whole number from 1 to {MAX_CLUSTERS:,}, not {k!r}."
-            )
-        if k > table.rows.size:
-            raise MorulaError(
-                f"{k} clusters were asked for, but there are only {table.rows.size} rows (n_samples)."
-            )
+            raise MorulaError(f"The number of clusters must be a whole number from 1 to {MAX_CLUSTERS:,}, not {k!r}.")
+        if int(k) > table.rows.size:
+            raise MorulaError(f"{k} clusters were asked for, but there are only {table.rows.size} rows (n_samples).")
     if not schema.fitted and k != 1 and table.rows.size > 1:
         reasons = ", ".join(
             f"{some_of([c.name])} is {c.kind if c.kind in ('id', 'text', 'date', 'constant') else 'set aside'}"
             for c in schema.columns[:12]
         )
-        raise MorulaError(
-            f"There is no usable column: {reasons}. Name one as categorical or numeric to use it."
-        )
+        raise MorulaError(f"There is no usable column: {reasons}. Name one as categorical or numeric to use it.")
     widths = {column.name: column.width for column in schema.fitted if column.has_levels}
     if sum(widths.values()) * int(k or 1) > MAX_LEVELS_TIMES_CLUSTERS:
         raise MorulaError(
@@ -102,9 +96,7 @@ def _one_cluster() -> Found:
     return Found(Space(()), Prototypes.none(Layout.of([]), np.zeros(0)).joined(nowhere))
 
 
-def _census(
-    space: Space, assigner: Assigner, keep: bool, block: Block
-) -> tuple[Array, list[Array], list[Array], int]:
+def _census(space: Space, assigner: Assigner, keep: bool, block: Block) -> tuple[Array, list[Array], list[Array], int]:
     """Each cluster's weight and first row, the labels if they are to be kept, and the all-blank rows."""
     block = space.project(block)
     labels = assigner.labels(block)
@@ -112,9 +104,7 @@ def _census(
     return sizes, [firsts + block.start], [labels] if keep else [], int(block.all_blank().sum())
 
 
-def _numbered(
-    space: Space, assigner: Assigner, rows: Rows, keep: bool
-) -> tuple[Assigner, Array, list[Array], int]:
+def _numbered(space: Space, assigner: Assigner, rows: Rows, keep: bool) -> tuple[Assigner, Array, list[Array], int]:
     """Number clusters by falling size and drop the empty ones.
 
     A row that ties goes to the lower number, so renumbering can move rows. It moves them to larger
@@ -128,9 +118,7 @@ def _numbered(
         assigner = assigner.select(order)
 
 
-def _numbered_own(
-    space: Space, assigner: Assigner, own: Array, block: Block
-) -> tuple[Assigner, Array, list[Array]]:
+def _numbered_own(space: Space, assigner: Assigner, own: Array, block: Block) -> tuple[Assigner, Array, list[Array]]:
     folded, places = fold(block)
     sizes, firsts = sizes_and_firsts(own.astype(np.int32), folded.weights, assigner.k)
     order = _by_size(sizes, firsts)

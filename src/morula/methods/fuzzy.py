@@ -11,11 +11,13 @@ from morula.blocks.rows import Rows
 from morula.genetic.evolve import Schedule, genetic_sample
 from morula.geometry.space import Space
 from morula.membranes import Cell, Steps, Work
+from morula.methods.base import Found, sampled_rows
 from morula.methods.kmodes import KModesMethod
 from morula.modes.gfkm import FuzzyPopulation
 from morula.modes.lloyd import Settled, settle
 from morula.modes.prototypes import Prototypes
 from morula.modes.weighting import Reweigh, commonness
+from morula.table.schema import Schema
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -56,9 +58,7 @@ class IntuitionisticFuzzyKModesMethod(WeightedFuzzyKModesMethod):
     def _none(self, space: Space, rows: Rows) -> Prototypes:
         self._require_between("hesitation", 0, 1, above=True)
         q = commonness(space.layout, rows.total(space.layout.totals))
-        return msgspec.structs.replace(
-            super()._none(space, rows), hesitation=float(self.hesitation), commonness=q
-        )
+        return msgspec.structs.replace(super()._none(space, rows), hesitation=float(self.hesitation), commonness=q)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -73,6 +73,9 @@ class GeneticFuzzyKModesMethod(FuzzyKModesMethod):
 
     def lightened(self) -> Self:
         return replace(super().lightened(), population=min(self.population, 10), patience=2)
+
+    def search(self, schema: Schema, rows: Rows) -> Found:
+        return replace(super().search(schema, rows), sampled=sampled_rows(genetic_sample(rows, self.n_clusters), rows))
 
     def start(self, space: Space, none: Prototypes, cell: Cell) -> Steps[list[Any]]:
         self._require_whole(2, "population")

@@ -34,14 +34,10 @@ _LEAST_ROWS_A_CLUSTER = 2
 
 def feature_space(schema: Schema, rows: Rows, weights: Any, scaling: Scaling) -> Space:
     given = column_weights(schema, weights)
-    return build_space(
-        schema, rows, given, as_number=lambda column: column.kind != "categorical", scaling=scaling
-    )
+    return build_space(schema, rows, given, as_number=lambda column: column.kind != "categorical", scaling=scaling)
 
 
-def godel_code(
-    schema: Schema, space: Space, rows: Rows, encoding: str, levels: int, max_digits: int
-) -> GodelCode:
+def godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, levels: int, max_digits: int) -> GodelCode:
     if encoding not in ("quantised", "exact"):
         raise MorulaError(f"encoding must be 'quantised' or 'exact', not {encoding!r}.")
     if not isinstance(levels, int | np.integer) or levels < 2:
@@ -75,27 +71,19 @@ class _Search:
     def _scored(self, cell: Cell, labels: Array, rules: tuple[str, ...]) -> Steps[_Candidate]:
         procedure, sample, _ = cell.data
         block = sample.gather()
-        centres = self.none.moved(
-            self.none.layout.tally(block, labels.astype(np.int32), int(labels.max()) + 1)
-        )
+        centres = self.none.moved(self.none.layout.tally(block, labels.astype(np.int32), int(labels.max()) + 1))
         if self.refine:
             centres = (yield from settle(sample, centres, procedure.k)).centres
             labels = centres.nearest(block)[0]
-        silhouette = yield Work(
-            partial(euclidean_silhouette, procedure.points, labels.astype(np.int64), block.weights)
-        )
+        silhouette = yield Work(partial(euclidean_silhouette, procedure.points, labels.astype(np.int64), block.weights))
         return _Candidate(silhouette, labels, centres, rules)
 
     def best(self, cell: Cell) -> Steps[list[Any]]:
         procedure, _, rows = cell.data
-        winner = max(
-            cell.objects, key=lambda candidate: (candidate.centres.k, round(candidate.silhouette, 12))
-        )
+        winner = max(cell.objects, key=lambda candidate: (candidate.centres.k, round(candidate.silhouette, 12)))
         if self.refine:
             settled = yield from settle(rows, winner.centres, procedure.k, tolerance=1e-5)
-            winner = winner._replace(
-                centres=settled.centres.select(np.argsort(-settled.tally.mass, kind="stable"))
-            )
+            winner = winner._replace(centres=settled.centres.select(np.argsort(-settled.tally.mass, kind="stable")))
         return [winner, [(*candidate.rules, candidate.silhouette) for candidate in cell.objects]]
 
 
@@ -111,17 +99,13 @@ class AutomatonMethod(Method):
         self._require_whole(2, "max_rows")
         return rows.sample(max(self.max_rows, _LEAST_ROWS_A_CLUSTER * self.n_clusters))
 
-    def _pairs(
-        self, candidates: Sequence[Automaton], fixed: Sequence[Automaton], count: int
-    ) -> list[list[Automaton]]:
+    def _pairs(self, candidates: Sequence[Automaton], fixed: Sequence[Automaton], count: int) -> list[list[Automaton]]:
         """For each run its two rules, then the others in reserve. No pair is drawn twice."""
         if not candidates or len(fixed) not in (0, 2):
             raise MorulaError("rules needs at least one rule, and stage_rules exactly two.")
         rng = np.random.default_rng(entropy(self.random_state))
         drawn = rng.choice(len(candidates) ** 2, min(count, len(candidates) ** 2), replace=False)
-        pairs = (
-            [list(fixed)] if fixed else [[candidates[at] for at in divmod(n, len(candidates))] for n in drawn]
-        )
+        pairs = [list(fixed)] if fixed else [[candidates[at] for at in divmod(n, len(candidates))] for n in drawn]
         return [pair + [candidates[at] for at in rng.permutation(len(candidates))[:50]] for pair in pairs]
 
     def _searched(
@@ -145,9 +129,7 @@ class AutomatonMethod(Method):
         winner, tried = outcome.objects
         details |= {"rules": winner.rules, "silhouette": winner.silhouette, "search": tried}
         sampled = None if sample is rows else int(sample.mass)
-        return Found(
-            space, winner.centres.centres, details, sampled, None if refine or sampled else winner.labels
-        )
+        return Found(space, winner.centres.centres, details, sampled, None if refine or sampled else winner.labels)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -168,9 +150,7 @@ class GodelCAMethod(AutomatonMethod):
     n_init: int | None = None
 
     def lightened(self) -> Self:
-        return replace(
-            self, n_init=min(self.n_init or 3, 1 if self.published else 3), max_rows=min(self.max_rows, 500)
-        )
+        return replace(self, n_init=min(self.n_init or 3, 1 if self.published else 3), max_rows=min(self.max_rows, 500))
 
     def search(self, schema: Schema, rows: Rows) -> Found:
         preset = _PUBLISHED if self.published else _DEFAULT
@@ -200,9 +180,7 @@ class GodelCAMethod(AutomatonMethod):
             most_cells=8,
         )
         candidates = [self._automaton(rule) for rule in (PUBLISHED if self.rules is None else self.rules)]
-        pairs = self._pairs(
-            candidates, [self._automaton(rule) for rule in self.stage_rules or ()], self.n_init or 1
-        )
+        pairs = self._pairs(candidates, [self._automaton(rule) for rule in self.stage_rules or ()], self.n_init or 1)
         return self._searched(space, rows, procedure, pairs, refine=bool(self.refine))
 
     def _automaton(self, rule: Any) -> Automaton:
@@ -213,9 +191,7 @@ _SETTINGS = "encoding", "primary", "average_of", "scaling", "refine", "n_init"
 _DEFAULT: dict[str, Any] = dict(
     zip(_SETTINGS, ["quantised", "recursive", "features", "standard", True, 10], strict=True)
 )
-_PUBLISHED: dict[str, Any] = dict(
-    zip(_SETTINGS, ["exact", "literal", "numbers", "none", False, 1], strict=True)
-)
+_PUBLISHED: dict[str, Any] = dict(zip(_SETTINGS, ["exact", "literal", "numbers", "none", False, 1], strict=True))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -235,9 +211,7 @@ class BinaryCAMethod(AutomatonMethod):
         splits = split_digits(gray_bits(_quartiles(block)), 2, self.block_size)
         frame = Frame(splits, self.block_size, block.weights, rows.threads)
         points = dense_points(block, space.layout, space.weights)
-        procedure = Procedure(
-            frame, points, None, self.n_clusters, "silhouette", recursive=True, most_cells=13
-        )
+        procedure = Procedure(frame, points, None, self.n_clusters, "silhouette", recursive=True, most_cells=13)
         candidates = [BinaryRule(rule) for rule in (BINARY_RULES if self.rules is None else self.rules)]
         pairs = self._pairs(candidates, [BinaryRule(rule) for rule in self.stage_rules or ()], self.n_init)
         return self._searched(space, rows, procedure, pairs, refine=False)
@@ -245,9 +219,7 @@ class BinaryCAMethod(AutomatonMethod):
 
 def _quartiles(block: Block) -> Array:
     columns = [*block.codes.astype(float), *block.numbers]
-    return np.array(
-        [(column[:, None] > equal_bins(column, block.weights, 4)[0]).sum(axis=1) for column in columns]
-    )
+    return np.array([(column[:, None] > equal_bins(column, block.weights, 4)[0]).sum(axis=1) for column in columns])
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -268,6 +240,4 @@ class SortGodelMethod(Method):
 
 
 def _counted_exponents(code: GodelCode, block: Block) -> Array:
-    return code.exponents(block)[:, block.row_weights > 0].astype(
-        np.min_scalar_type(-int(code.tops.max()) - 1)
-    )
+    return code.exponents(block)[:, block.row_weights > 0].astype(np.min_scalar_type(-int(code.tops.max()) - 1))

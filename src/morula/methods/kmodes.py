@@ -26,9 +26,7 @@ class PrototypeMethod(MultiStart):
         system = self._system(schema, space, partial(self.start, space, self._none(space, rows)), self.choose)
         outcome, details = self._run(system, rows)
         (settled,) = outcome.objects
-        details |= {"cost": settled.objective, "n_iter": settled.iterations} | self._details(
-            space, settled.centres
-        )
+        details |= {"cost": settled.objective, "n_iter": settled.iterations} | self._details(space, settled.centres)
         return Found(space, settled.centres, details)
 
     def start(self, space: Space, none: Prototypes, cell: Cell) -> Steps[list[Any]]:

@@ -27,9 +27,7 @@ def stability(method: Method, schema: Schema, sample: Block, labels: Array, k: i
     seeds = np.random.SeedSequence(entropy(method.random_state)).generate_state(_REFITS).tolist()
     with watching(lambda trace: None):
         refits = list(ordered_map(partial(_refit, method.lightened(), schema, sample, k), seeds, threads))
-    overlaps = np.mean(
-        [best_jaccards(contingency(labels, refit, sample.row_weights)) for refit in refits], axis=0
-    )
+    overlaps = np.mean([best_jaccards(contingency(labels, refit, sample.row_weights)) for refit in refits], axis=0)
     return np.append(overlaps, np.full(k - len(overlaps), np.nan))
 
 
@@ -37,7 +35,5 @@ def _refit(method: Method, schema: Schema, sample: Block, k: int, seed: int) -> 
     copies = np.ceil(sample.row_weights).astype(np.int64)
     halved = sample.row_weights * np.random.default_rng(seed).binomial(copies, 0.5) / np.maximum(copies, 1)
     half = fold(sample._replace(weights=halved) if halved.any() else sample)[0]
-    found = replace(method, n_clusters=min(k, half.size), random_state=seed).search(
-        schema, Rows.of(half, folded=True)
-    )
+    found = replace(method, n_clusters=min(k, half.size), random_state=seed).search(schema, Rows.of(half, folded=True))
     return found.assigner.labels(found.space.project(sample))

@@ -27,9 +27,7 @@ class MultiStart(Method):
     missing: str = "ignore"
 
     def lightened(self) -> Self:
-        return replace(
-            self, n_init=min(self.n_init, 3), init=self.init if isinstance(self.init, str) else "k-means++"
-        )
+        return replace(self, n_init=min(self.n_init, 3), init=self.init if isinstance(self.init, str) else "k-means++")
 
     def _system(self, schema: Schema, space: Space, start: Rule, choose: Rule) -> PSystem:
         self._require_whole(1, "n_init", "max_iter")
@@ -40,9 +38,7 @@ class MultiStart(Method):
             system.add("start", start, inside="best", objects=[given])
             return system
         if self.init.lower() not in SEEDINGS:
-            raise MorulaError(
-                f"init must be centres or one of {', '.join(map(repr, SEEDINGS))}, not {self.init!r}."
-            )
+            raise MorulaError(f"init must be centres or one of {', '.join(map(repr, SEEDINGS))}, not {self.init!r}.")
         for number in range(self.n_init):
             # Cao's start is always the same, so it is made once.
             seeding = plus_plus if number and self.init.lower() == "cao" else SEEDINGS[self.init.lower()]
@@ -51,9 +47,7 @@ class MultiStart(Method):
 
     def _given_centres(self, fitted: Schema, schema: Schema) -> Block:
         source = source_of(self.init)
-        shown = [
-            column.name for column in schema.columns if column.role == "fit" or column.kind == "constant"
-        ]
+        shown = [column.name for column in schema.columns if column.role == "fit" or column.kind == "constant"]
         if not source.named and len(source.names) == len(shown):
             source = replace(source, names=shown, named=True)
         readings = readings_for(fitted, source)
@@ -67,9 +61,7 @@ class MultiStart(Method):
         if isinstance(start, Block):
             return start
         sample = search_sample(cell.data, self.n_clusters).gather()
-        rows: Block = yield Work(
-            partial(start, sample, space.layout, space.weights, self.n_clusters, cell.rng)
-        )
+        rows: Block = yield Work(partial(start, sample, space.layout, space.weights, self.n_clusters, cell.rng))
         return rows
 
 

@@ -36,10 +36,7 @@ class FuzzyPopulation:
         Individuals start from rows of the table: from random memberships they collapse into one cluster.
         """
         founder, none = self.founder, self.founder.select(np.zeros(0, int))
-        others = [
-            random_rows(self.rows, founder.layout, founder.column_costs, founder.k, rng)
-            for _ in range(size - 1)
-        ]
+        others = [random_rows(self.rows, founder.layout, founder.column_costs, founder.k, rng) for _ in range(size - 1)]
         genes = np.array([founder.modes] + [none.joined(_filled(rows, founder.k)).modes for rows in others])
         costs = np.fromiter(ordered_map(self._objective, list(genes), self.threads), float)
         modes, history = evolve(self, Brood.of(genes, costs), schedule, rng)
@@ -53,9 +50,7 @@ class FuzzyPopulation:
         for parent in parents:
             families.setdefault(genes[parent].tobytes(), []).append(parent)
         new = [key for key in families if key not in self._tallies]
-        found = ordered_map(
-            lambda key: self._with(genes[families[key][0]]).tally(self.rows), new, self.threads
-        )
+        found = ordered_map(lambda key: self._with(genes[families[key][0]]).tally(self.rows), new, self.threads)
         known = self._tallies | dict(zip(new, found, strict=True))
         self._tallies = {key: known[key] for key in families}
         broods = [self.children(genes[kin[0]], known[key], len(kin), rng) for key, kin in families.items()]
@@ -63,21 +58,15 @@ class FuzzyPopulation:
         modes, costs = (np.concatenate(part) for part in zip(*broods, strict=True))
         return Brood(modes, costs, genes[families[fittest][0]], known[fittest].objective)
 
-    def children(
-        self, modes: Array, tally: Tally, count: int, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
+    def children(self, modes: Array, tally: Tally, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """The modes and objectives of `count` mutants of the memberships that `modes` give."""
-        parent, layout = self._with(modes), self.founder.layout
+        parent, layout, alpha = self._with(modes), self.founder.layout, self.founder.fuzziness or 1.0
         cells = count * self.rows.size
-        child, row = np.divmod(
-            np.sort(rng.choice(cells, rng.binomial(cells, self.mutation), False)), self.rows.size
-        )
+        child, row = np.divmod(np.sort(rng.choice(cells, rng.binomial(cells, self.mutation), False)), self.rows.size)
         redrawn = self.rows.take(row)
         drawn = rng.random((len(row), parent.k))
         drawn /= drawn.sum(axis=1, keepdims=True)
-        changes = (
-            drawn**parent.fuzziness - parent.memberships(redrawn) ** parent.fuzziness
-        ) * redrawn.weights[:, None]
+        changes = (drawn**alpha - parent.memberships(redrawn) ** alpha) * redrawn.weights[:, None]
         ends = np.searchsorted(child, np.arange(count + 1))
         return corrected_modes(
             tally.counts,

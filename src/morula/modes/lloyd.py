@@ -67,9 +67,7 @@ def settle(
         current, previous = moved, tally.objective
 
 
-def settle_by_size(
-    rows: Rows, settled: Settled[Prototypes], k: int, max_iter: int
-) -> Steps[Settled[Prototypes]]:
+def settle_by_size(rows: Rows, settled: Settled[Prototypes], k: int, max_iter: int) -> Steps[Settled[Prototypes]]:
     """Renumber by falling size and settle again, since a row that ties goes to the lower number."""
     can_tie = settled.centres.fuzziness is None and not settled.centres.means.size
     for _ in range(min(10, max_iter - settled.iterations) if can_tie else 0):
@@ -91,9 +89,7 @@ def _topped_up(rows: Rows, centres: C, k: int | None) -> Steps[C]:
         far, _ = fold(join((yield Ask(rows, partial(_far_rows, centres, k - centres.k)))))
         if not far.size:
             break
-        centres = centres.joined(
-            far.take(np.argsort(-centres.nearest(far)[1], kind="stable")[: k - centres.k])
-        )
+        centres = centres.joined(far.take(np.argsort(-centres.nearest(far)[1], kind="stable")[: k - centres.k]))
     return centres
 
 

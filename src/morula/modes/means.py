@@ -49,12 +49,8 @@ class Means:
         return moved if tally.mass.all() else moved.select(np.flatnonzero(tally.mass))
 
     def joined(self, rows: Block) -> "Means":
-        own = self.moved(
-            self.layout.tally(rows.unweighted(), np.arange(rows.size, dtype=np.int32), rows.size)
-        )
-        return replace(
-            self, shares=np.hstack([self.shares, own.shares]), means=np.hstack([self.means, own.means])
-        )
+        own = self.moved(self.layout.tally(rows.unweighted(), np.arange(rows.size, dtype=np.int32), rows.size))
+        return replace(self, shares=np.hstack([self.shares, own.shares]), means=np.hstack([self.means, own.means]))
 
     def state(self) -> bytes:
         return self.shares.tobytes() + self.means.tobytes()

@@ -29,12 +29,10 @@ class Mixture:
     smoothing: float = 0.1  # rows with the classes' common variance that are added to each class
     pooling: float = 0.0  # how far each variance is drawn to the classes' common one
     correlated: bool = False
-    shrinkage: float = 0.0  # rows with no correlation that are added to the table
+    shrinkage: float = 0.0  # rows of unit variance and no correlation that are added to the table
 
     @classmethod
-    def over(
-        cls, sample: Block, layout: Layout, weights: Array, smoothing: float, pooling: float = 0.0
-    ) -> "Mixture":
+    def over(cls, sample: Block, layout: Layout, weights: Array, smoothing: float, pooling: float = 0.0) -> "Mixture":
         priors = smoothing * layout.shares(layout.totals(sample).counts + 0.01)[:, 0]
         floors = np.array([variance_floor(column, sample.row_weights) for column in sample.numbers])
         return cls(layout, weights, priors, floors, smoothing, pooling)
@@ -49,16 +47,16 @@ class Mixture:
         """The M step. Classes with no rows are dropped. The cross sums are about the means of `before`, if given."""
         layout, k = self.layout, len(tally.mass)
         priors = self.priors, self.floors, self.smoothing, self.pooling
-        bias, table, normal = class_tables(*tally[:3], layout.offsets, self.weights, *priors)
+        bias, table, normal = class_tables(
+            tally.mass, tally.counts, tally.moments, layout.offsets, self.weights, *priors
+        )
         whiten = np.zeros((0, k))
         if self.correlated and len(self.floors):
             numbers = len(self.floors)
             cross = tally.cross if len(tally.cross) else np.zeros((numbers * (numbers + 1) // 2, k))
             shifts = normal[0::3] - (normal if before is None else before.normal)[0::3]
             weights = self.weights[layout.columns :]
-            normal, whiten = whitening(
-                normal, cross, shifts, tally.mass, weights, self.shrinkage, self.pooling
-            )
+            normal, whiten = whitening(normal, cross, shifts, tally.mass, weights, self.shrinkage, self.pooling)
         centres = Centres(layout, bias, table, normal, whiten, LIKELIHOOD)
         alive = tally.mass > _LEAST_MASS
         return centres if alive.all() else centres.select(np.flatnonzero(alive))
@@ -89,9 +87,7 @@ def from_labels(block: Block, family: Mixture, labels: Array) -> Centres:
     means = np.nan_to_num(tally.means)
     gaps = np.nan_to_num(block.numbers - means[:, labels]) * np.sqrt(block.row_weights)
     lower = np.tril_indices(len(gaps))
-    cross = np.column_stack(
-        [(own @ own.T)[lower] for own in (gaps[:, labels == j] for j in range(len(tally.mass)))]
-    )
+    cross = np.column_stack([(own @ own.T)[lower] for own in (gaps[:, labels == j] for j in range(len(tally.mass)))])
     return family.estimate(tally._replace(cross=cross))
 
 
@@ -100,10 +96,26 @@ def soft_start(rows: Rows, family: Mixture, seeds: Means, steps: int = 5) -> Ste
     settled = yield from settle(rows, seeds, None, steps)
     tally = settled.tally.select(np.flatnonzero(settled.tally.mass))
     blur = _BLUR * tally.mass / tally.mass.sum()
-    counts, moments = (
-        part + part.sum(axis=1, keepdims=True) * blur for part in (tally.counts, tally.moments)
-    )
+    counts, moments = (part + part.sum(axis=1, keepdims=True) * blur for part in (tally.counts, tally.moments))
     return family.estimate(Tally(tally.mass, counts, moments))
+
+
+def classes_in_use(centres: Centres, block: Block) -> int:
+    return len(np.unique(centres.labels(block)))
+
+
+def with_k_classes(rows: Rows, family: Mixture, fit: Settled[Centres], k: int) -> Steps[Settled[Centres]]:
+    """EM can leave a class that is no row's likeliest. Start it again on a far row, if there is one."""
+    if classes_in_use(fit.centres, rows.sample().gather()) == k:
+        return fit
+    tally: Tally = yield Ask(rows, fit.centres.hard_tally)
+    none = Means.none(family.layout, family.weights)
+    parted = (yield from settle(rows, none.moved(tally), k, 5)).tally
+    for steps in (20, 1) if np.count_nonzero(parted.mass) > np.count_nonzero(tally.mass) else ():
+        again = yield from expect_maximise(rows, family, family.estimate(parted), steps, 1e-6)
+        if np.count_nonzero((yield Ask(rows, again.centres.hard_tally)).mass) > np.count_nonzero(tally.mass):
+            return again
+    return fit
 
 
 def expect_maximise(

@@ -63,18 +63,13 @@ class Prototypes(Assigner, frozen=True):
         """The best centres for that tally, less those that are empty or the same as another."""
         modes = top_levels(tally.counts, self.layout.offsets, self.layout.first_level)
         moved = replace(self, modes=modes, means=tally.means.T if self.means.size else self.means)
-        firsts = {
-            modes[j].tobytes() + moved.means[j].tobytes(): j
-            for j in np.flatnonzero(tally.mass > 1e-100)[::-1]
-        }
+        firsts = {modes[j].tobytes() + moved.means[j].tobytes(): j for j in np.flatnonzero(tally.mass > 1e-100)[::-1]}
         return moved if len(firsts) == self.k else moved.select(np.sort(list(firsts.values())))
 
     def joined(self, rows: Block) -> "Prototypes":
         """With a further centre on each of the rows."""
-        modes = np.where(rows.codes.T >= self.layout.first_level, rows.codes.T, 0)
-        return replace(
-            self, modes=np.vstack([self.modes, modes]), means=np.vstack([self.means, rows.numbers.T])
-        )
+        modes = np.where(self.layout.first_level <= rows.codes.T, rows.codes.T, 0)
+        return replace(self, modes=np.vstack([self.modes, modes]), means=np.vstack([self.means, rows.numbers.T]))
 
     def state(self) -> bytes:
         return self.modes.tobytes() + self.means.tobytes() + self.column_costs.tobytes()

@@ -18,9 +18,7 @@ def cao(rows: Block, layout: Layout, costs: Array, k: int, rng: np.random.Genera
     if not layout.columns:
         return plus_plus(rows, layout, costs, k, rng)
     common = layout.totals(rows).counts[:, 0] * layout.counted[:, 0] * costs[layout.column_of]
-    density = sum(
-        common[offset:].take(codes) for offset, codes in zip(layout.offsets, rows.codes, strict=False)
-    )
+    density = sum(common[offset:].take(codes) for offset, codes in zip(layout.offsets, rows.codes, strict=False))
     return _spread(rows, layout, costs, np.asarray(density) + 1e-100, np.zeros((k, 0)))
 
 

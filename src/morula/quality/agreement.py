@@ -8,17 +8,13 @@ from morula.arrays import Array
 def contingency(truth: Array, labels: Array, weights: Array | None = None) -> Array:
     """[class, cluster], for labels that count from 0."""
     rows, columns = int(truth.max()) + 1, int(labels.max()) + 1
-    return np.bincount(truth.astype(np.int64) * columns + labels, weights, rows * columns).reshape(
-        rows, columns
-    )
+    return np.bincount(truth.astype(np.int64) * columns + labels, weights, rows * columns).reshape(rows, columns)
 
 
 def _pairs(table: Array) -> tuple[float, float, float, float]:
     """Pairs of rows together in both partitions, in the first, in the second, and all pairs."""
     table = table.astype(float)
-    both, first, second = (
-        float((part * (part - 1)).sum() / 2) for part in (table, table.sum(1), table.sum(0))
-    )
+    both, first, second = (float((part * (part - 1)).sum() / 2) for part in (table, table.sum(1), table.sum(0)))
     return both, first, second, float(table.sum() * (table.sum() - 1) / 2)
 
 

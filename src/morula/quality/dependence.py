@@ -31,9 +31,7 @@ def grouped(block: Block) -> Array:
         edges = np.unique(
             ordered[len(ordered) * np.arange(1, _NUMBER_GROUPS) // _NUMBER_GROUPS] if len(ordered) else []
         )
-        edges = np.where(
-            edges == ordered[-1:], np.nextafter(edges, -np.inf), edges
-        )  # a common maximum stands apart
+        edges = np.where(edges == ordered[-1:], np.nextafter(edges, -np.inf), edges)  # a common maximum stands apart
         out[:] = np.where(np.isnan(numbers), _NUMBER_GROUPS, np.searchsorted(edges, numbers))
     return groups
 
@@ -66,7 +64,7 @@ def relatedness(groups: Array) -> tuple[Array, Array]:
     shared = beyond_chance.clip(0) / np.sqrt((entropies[lefts] * entropies[rights]).clip(1e-12))
     ends = np.concatenate([lefts, rights])
     related, squared = (np.bincount(ends, np.tile(part, 2), columns) for part in (shared, shared**2))
-    return related, 1 + squared
+    return related.astype(float), 1.0 + squared
 
 
 def dependence_score(groups: Array) -> float:

@@ -56,9 +56,7 @@ class Lens:
         levels = [Levels(column.name, place, 1.0, column.width) for place, column in enumerate(schema.coded)]
         bins, scaled = [], []
         for place, column in enumerate(schema.measured):
-            edges = _round_edges(
-                np.nan_to_num(weighted_quantiles(sample.numbers[place], sample.row_weights, _EDGES))
-            )
+            edges = _round_edges(np.nan_to_num(weighted_quantiles(sample.numbers[place], sample.row_weights, _EDGES)))
             bins.append(Bins(column.name, place, 1.0, edges, np.zeros(len(edges) + 1)))
             scaled.append(Scaled(column.name, place, 1.0, centre=float(edges[len(edges) // 2])))
         return cls(schema.coded + schema.measured, Space((*levels, *bins), tuple(scaled)))
@@ -73,7 +71,7 @@ class Lens:
 
     @cached_property
     def ranked(self) -> Array:
-        return self.binned | np.array([column.kind == "ordinal" for column in self.columns], bool)
+        return np.array([column.kind != "categorical" for column in self.columns], bool)
 
     def strengths(self, counts: Array) -> Array:
         """For each column, the share of the doubt about a row's cluster that knowing the column removes."""
@@ -84,9 +82,7 @@ class Lens:
         surprise = np.log(np.maximum(counts * total, 1e-300) / np.maximum(np.outer(by_level, sizes), 1e-300))
         chance = (layout.column_sums((by_level > 0).astype(float)) - 1) * (len(sizes) - 1) / 2
         information = layout.column_sums((counts * surprise).sum(axis=1)) - chance
-        strengths: Array = (
-            information / max(-(sizes * np.log(sizes.clip(1e-300) / total)).sum(), 1e-300)
-        ).clip(0, 1)
+        strengths: Array = (information / max(-(sizes * np.log(sizes.clip(1e-300) / total)).sum(), 1e-300)).clip(0, 1)
         return strengths
 
     def rules(self, sample: Block, labels: Array, k: int) -> list[list[Condition]]:
@@ -101,9 +97,7 @@ class Lens:
             allowed_tests(layout, self.ranked[places], self.binned[places]),
         )
         rules = [find_rule(block, layout, allowed, labels == j) if k > 1 else [] for j in range(k)]
-        return [
-            [condition._replace(place=int(places[condition.place])) for condition in rule] for rule in rules
-        ]
+        return [[condition._replace(place=int(places[condition.place])) for condition in rule] for rule in rules]
 
 
 def _round_edges(quantiles: Array) -> Array:
@@ -133,16 +127,10 @@ class Counter:
         caught = np.zeros((k, 2))
         for j, rule in enumerate(self.rules):
             if rule:
-                rows = np.flatnonzero(
-                    np.logical_and.reduce([condition.holds(seen.codes) for condition in rule])
-                )
+                rows = np.flatnonzero(np.logical_and.reduce([condition.holds(seen.codes) for condition in rule]))
                 caught[j] = weights[rows].sum(), weights[rows[labels[rows] == j]].sum()
         # Blanks cost nothing, so a typical row has first of all to be complete.
-        blanks = (
-            (seen.codes == BLANK).sum(axis=0, dtype=np.uint16)
-            if seen.codes.min(initial=BLANK + 1) <= BLANK
-            else 0
-        )
+        blanks = (seen.codes == BLANK).sum(axis=0, dtype=np.uint16) if seen.codes.min(initial=BLANK + 1) <= BLANK else 0
         ranks = np.where(weights > 0, costs + 1e6 * blanks, np.inf)
         doubts = np.where(weights > 0, confidence, np.inf)
 

@@ -33,7 +33,5 @@ def flat_map(block: Block, weights: Array) -> Array:
     flat = near @ np.linalg.eigh(near.T @ near)[1][:, :-3:-1]
     low, high = np.quantile(flat, [0.002, 0.998], axis=0)
     flat = ((flat - low) / np.maximum(high - low, 1e-6 * (high - low).max() + 1e-300)).clip(0, 1)
-    jittered: Array = (
-        0.03 + 0.94 * flat + rng.normal(size=flat.shape) * (0.008 if len(coded) else 0.002)
-    ).clip(0, 1)
+    jittered: Array = (0.03 + 0.94 * flat + rng.normal(size=flat.shape) * (0.008 if len(coded) else 0.002)).clip(0, 1)
     return jittered

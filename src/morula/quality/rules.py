@@ -23,16 +23,13 @@ class Condition(NamedTuple):
     def holds(self, codes: Array) -> Array:
         """A blank passes only the test for being blank."""
         column = codes[self.place]
-        holds: Array
         if self.test == "is":
             holds = column == self.code
         elif self.test == "from":
             holds = column >= self.code
         else:
-            holds = (column != self.code if self.test == "is not" else column <= self.code) & (
-                column >= FIRST_LEVEL
-            )
-        return holds
+            holds = (column != self.code if self.test == "is not" else column <= self.code) & (column >= FIRST_LEVEL)
+        return np.asarray(holds)
 
 
 def passing_weights(layout: Layout, counts: Array) -> Array:

@@ -9,9 +9,7 @@ _MEGABYTES = 64
 
 
 def silhouette(points: Array, labels: Array, weights: Array | None = None) -> float:
-    return euclidean_silhouette(
-        points, labels.astype(np.int64), np.ones(len(labels)) if weights is None else weights
-    )
+    return euclidean_silhouette(points, labels.astype(np.int64), np.ones(len(labels)) if weights is None else weights)
 
 
 def davies_bouldin(points: Array, labels: Array) -> float:
@@ -34,9 +32,7 @@ def dunn(points: Array, labels: Array) -> float:
         return np.where(together, np.inf, distances).min(axis=1), (distances * together).max(axis=1)
 
     chunks = list(
-        pairwise_distances_chunked(
-            points - points.mean(axis=0), reduce_func=extremes, working_memory=_MEGABYTES
-        )
+        pairwise_distances_chunked(points - points.mean(axis=0), reduce_func=extremes, working_memory=_MEGABYTES)
     )
     between, within = min(chunk[0].min() for chunk in chunks), max(chunk[1].max() for chunk in chunks)
     return float(between / within) if within else float("inf")

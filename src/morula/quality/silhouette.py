@@ -26,8 +26,7 @@ def gower_silhouette(block: Block, layout: Layout, labels: Array) -> float:
     k, weights = int(labels.max()) + 1, block.row_weights
     filled = np.vstack([block.codes >= layout.first_level, ~np.isnan(block.numbers)])
     orders = [
-        np.argsort(column)[: seen.sum()]
-        for column, seen in zip(block.numbers, filled[layout.columns :], strict=True)
+        np.argsort(column)[: seen.sum()] for column, seen in zip(block.numbers, filled[layout.columns :], strict=True)
     ]
     if filled.all():
         return mean_width(_summed_gaps(block, layout, labels, k, weights, orders), labels, weights)
@@ -36,25 +35,18 @@ def gower_silhouette(block: Block, layout: Layout, labels: Array) -> float:
     for number, pattern in enumerate(patterns.T):
         theirs = weights * (pattern_of == number)
         shared = patterns[pattern].sum(axis=0)[pattern_of, None]
-        used = [
-            order if fills else order[:0]
-            for order, fills in zip(orders, pattern[layout.columns :], strict=True)
-        ]
+        used = [order if fills else order[:0] for order, fills in zip(orders, pattern[layout.columns :], strict=True)]
         gaps = _summed_gaps(block, layout, labels, k, theirs, used) / np.maximum(shared, 1)
         sums += np.where(shared > 0, gaps, np.bincount(labels, theirs, k))
     sums[np.arange(block.size), labels] -= ~filled.any(axis=0)  # an all-blank row is at 0 from itself
     return mean_width(sums, labels, weights)
 
 
-def _summed_gaps(
-    block: Block, layout: Layout, labels: Array, k: int, weights: Array, orders: list[Array]
-) -> Array:
+def _summed_gaps(block: Block, layout: Layout, labels: Array, k: int, weights: Array, orders: list[Array]) -> Array:
     levels = Block(block.codes, block.numbers[:0], weights)
     counts = layout.tally(levels, labels, k).counts * layout.counted
     mismatches = (layout.column_sums(counts)[layout.column_of] - counts) * layout.counted
-    sums = Centres.of_distances(layout, mismatches, np.zeros((0, k)), np.zeros(0), INVERSE_SQUARE).costs(
-        levels
-    )
+    sums = Centres.of_distances(layout, mismatches, np.zeros((0, k)), np.zeros(0), INVERSE_SQUARE).costs(levels)
     for column, order in zip(block.numbers, orders, strict=True):
         add_absolute_sums(column, order, weights, labels, out=sums)
     return sums

@@ -20,7 +20,8 @@ _GRID = 64
 def valley(values: Array, ratio: float = 0.4) -> float:
     """How far the deepest dip between two peaks of a column is from chance, in standard deviations.
 
-    Only a dip below `ratio` times the lower peak counts. A column with few or heavily tied values gets 0: its gaps come from how it was recorded.
+    Only a dip below `ratio` times the lower peak counts. A column with few or heavily tied values gets 0:
+    its gaps come from how it was recorded.
     """
     ordered = np.sort(values[~np.isnan(values)])
     runs = np.diff(np.flatnonzero(np.diff(ordered, prepend=-np.inf, append=np.inf)))
@@ -50,16 +51,9 @@ def has_structure(block: Block) -> bool:
     """
     valleys = np.array([valley(column, _SHALLOW) for column in block.numbers])
     if dependence_score(grouped(block)) < _DEPENDENT:
-        return bool(
-            (valleys > _SOME_VALLEY).sum() == 1 and valley(block.numbers[valleys.argmax()]) > DEEP_VALLEY
-        )
+        return bool((valleys > _SOME_VALLEY).sum() == 1 and valley(block.numbers[valleys.argmax()]) > DEEP_VALLEY)
     continuous = all(len(np.unique(column)) > 0.2 * block.size for column in block.numbers)
-    if (
-        len(block.codes)
-        or not continuous
-        or (valleys > DEEP_VALLEY).any()
-        or block.size < 10 * len(block.numbers)
-    ):
+    if len(block.codes) or not continuous or (valleys > DEEP_VALLEY).any() or block.size < 10 * len(block.numbers):
         return True
     return not _is_one_cloud(block.numbers)
 
@@ -71,13 +65,9 @@ def _is_one_cloud(numbers: Array) -> bool:
     scores = np.zeros(numbers.shape)
     for column, out in zip(numbers, scores, strict=True):
         present = np.flatnonzero(~np.isnan(column))
-        out[present[np.argsort(column[present])]] = normal[
-            np.linspace(0, n - 1, len(present)).round().astype(int)
-        ]
+        out[present[np.argsort(column[present])]] = normal[np.linspace(0, n - 1, len(present)).round().astype(int)]
     variances, axes = np.linalg.eigh(scores @ scores.T / n)
-    components = (axes[:, variances > 0.1][:, ::-1].T @ scores)[
-        :8
-    ]  # the smallest hold only the error of ranking
+    components = (axes[:, variances > 0.1][:, ::-1].T @ scores)[:8]  # the smallest hold only the error of ranking
     if any(valley(component, _SHALLOW) > _SOME_VALLEY for component in components[:3]):
         return False
     return dependence_score(grouped(Block(np.zeros((0, n), np.uint8), components))) < _DEPENDENT

@@ -60,15 +60,11 @@ class Profiler:
         counts = self.table.rows.total(Counter(lens, self.labeller, rules, keep_rows))
         tally, contrasts = counts.tally, Contrasts(lens, counts.tally)
         strengths = lens.strengths(tally.counts)
-        order = [
-            at for at in np.argsort(-strengths, kind="stable").tolist() if lens.columns[at].role != "truth"
-        ]
+        order = [at for at in np.argsort(-strengths, kind="stable").tolist() if lens.columns[at].role != "truth"]
         telling = [lens.columns[at].name for at in order if lens.columns[at].role == "fit"][:_SHOWN_CELLS]
         traits = [contrasts.traits(j, "fit") for j in range(self.k)]
         steadiness = stability(self.method, schema, *small, self.k, self.table.rows.threads)
-        typical = {
-            example.label: example for example in sorted(counts.typical, key=lambda e: e[:2], reverse=True)
-        }
+        typical = {example.label: example for example in sorted(counts.typical, key=lambda e: e[:2], reverse=True)}
         mass = tally.mass.clip(1e-300)
         clusters = [
             Cluster(
@@ -83,9 +79,7 @@ class Profiler:
                 words.rule_text(lens, rules[j]),
                 float(counts.caught[j, 1] / max(counts.caught[j, 0], 1e-300)),
                 float(counts.caught[j, 1] / mass[j]),
-                self._shown(typical[j], [trait.column for trait in traits[j]] + telling)
-                if j in typical
-                else None,
+                self._shown(typical[j], [trait.column for trait in traits[j]] + telling) if j in typical else None,
             )
             for j, name in enumerate(cluster_names(traits))
         ]
@@ -96,9 +90,7 @@ class Profiler:
             "columns": self._column_uses(lens, tally.counts, strengths),
             "measures": [measure for at in order for measure in contrasts.measures(at)],
             "points": self._points(small),
-            "doubtful": [
-                self._shown(example, telling[:5]) for example in doubtful if example.confidence < 0.9
-            ],
+            "doubtful": [self._shown(example, telling[:5]) for example in doubtful if example.confidence < 0.9],
             "unsure_share": counts.unsure / float(tally.mass.sum()),
             "weighted": self.table.weighted,
         }
@@ -117,13 +109,11 @@ class Profiler:
         schema, by_level = self.table.schema, counts.sum(axis=1)
         blanks = by_level[lens.layout.offsets[:-1] + BLANK] / lens.layout.column_sums(by_level)
         measured = {
-            c.name: (float(blank), float(s))
-            for c, blank, s in zip(lens.columns, blanks, strengths, strict=True)
+            c.name: (float(blank), float(s)) for c, blank, s in zip(lens.columns, blanks, strengths, strict=True)
         }
         said = words.treatments(schema, self.labeller.space)
         return [
-            ColumnUse(c.name, c.kind, c.role, said[c.name], *measured.get(c.name, (None, None)))
-            for c in schema.columns
+            ColumnUse(c.name, c.kind, c.role, said[c.name], *measured.get(c.name, (None, None))) for c in schema.columns
         ]
 
     def _points(self, sample: Sample) -> list[tuple[float, float, int]]:
@@ -132,9 +122,7 @@ class Profiler:
         schema, labels = self.table.schema, block.numbers[-1].astype(int)
         block = block._replace(numbers=block.numbers[:-1])
         space = self.labeller.space
-        if any(
-            feature.scale == 1 and feature.centre == 0 for feature in space.scaled
-        ):  # one column would fill the map
+        if any(feature.scale == 1 and feature.centre == 0 for feature in space.scaled):  # one column would fill the map
             space = tamed_space(schema, self.table.rows.sample(), column_weights(schema, None))
         flat = flat_map(space.project(block), space.weights).round(3)
         order = np.random.default_rng(0).permutation(block.size)  # so that no cluster is always on top

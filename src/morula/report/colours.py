@@ -18,6 +18,4 @@ def cluster_shape(number: int) -> int:
 def heat_colour(effect: float) -> str:
     """From blue through white to orange, always light enough for black text."""
     depth = min(abs(effect) / FULL_EFFECT, 1)
-    return "#" + "".join(
-        f"{round(255 + depth * (part - 255)):02x}" for part in (_ABOVE if effect > 0 else _BELOW)
-    )
+    return "#" + "".join(f"{round(255 + depth * (part - 255)):02x}" for part in (_ABOVE if effect > 0 else _BELOW))

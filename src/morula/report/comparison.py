@@ -33,11 +33,7 @@ class Comparison:
         return self.runs.columns[2:]
 
     def scores(self, method: str, index: str) -> list[float]:
-        return [
-            value
-            for value in self.runs.filter(method=method)[index]
-            if value is not None and math.isfinite(value)
-        ]
+        return [value for value in self.runs.filter(method=method)[index] if value is not None and math.isfinite(value)]
 
     @property
     def summary(self) -> pl.DataFrame:
@@ -46,11 +42,7 @@ class Comparison:
         for method in self.methods:
             for index in self.indices:
                 own = pl.Series(self.scores(method, index), dtype=pl.Float64)
-                p = (
-                    None
-                    if method == self.methods[0]
-                    else p_value(own.to_list(), self.scores(self.methods[0], index))
-                )
+                p = None if method == self.methods[0] else p_value(own.to_list(), self.scores(self.methods[0], index))
                 rows.append((method, index, own.mean(), own.std(), p))
         schema = {
             "method": pl.String,
@@ -62,9 +54,7 @@ class Comparison:
         return pl.DataFrame(rows, schema=schema, orient="row")
 
     def to_dict(self) -> dict[str, Any]:
-        finite = self.runs.with_columns(
-            pl.when(pl.col(index).is_finite()).then(index) for index in self.indices
-        )
+        finite = self.runs.with_columns(pl.when(pl.col(index).is_finite()).then(index) for index in self.indices)
         about = {"rows": self.rows, "k": self.k, "space": self.space, "notes": self.notes}
         return about | {"summary": self.summary.to_dicts(), "runs": finite.to_dicts()}
 
@@ -91,9 +81,7 @@ class Comparison:
         return figure
 
     def __repr__(self) -> str:
-        cells = {
-            (method, index): _cell(mean, std, p) for method, index, mean, std, p in self.summary.iter_rows()
-        }
+        cells = {(method, index): _cell(mean, std, p) for method, index, mean, std, p in self.summary.iter_rows()}
         groups = [self.indices[at : at + 5] for at in range(0, len(self.indices), 5)]
         tables = [
             grid([["method", *some], *([m, *(cells[m, index] for index in some)] for m in self.methods)])
@@ -123,7 +111,5 @@ def _cell(mean: float | None, std: float | None, p: float | None) -> str:
         return "-"
     digits = ".3f" if abs(mean) < 100 else ".4g"
     return (
-        f"{mean:{digits}}"
-        + (f" ± {std:{digits}}" if std and std > 5e-4 else "")
-        + "*" * (p is not None and p < _LEVEL)
+        f"{mean:{digits}}" + (f" ± {std:{digits}}" if std and std > 5e-4 else "") + "*" * (p is not None and p < _LEVEL)
     )

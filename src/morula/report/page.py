@@ -70,9 +70,7 @@ def _apart(centres: dict[int, tuple[float, float]]) -> dict[int, tuple[int, int]
             for dx, dy in near
         ]
         free = (
-            spot
-            for spot in spots
-            if all((spot[0] - a) ** 2 + (spot[1] - b) ** 2 >= 28**2 for a, b in placed.values())
+            spot for spot in spots if all((spot[0] - a) ** 2 + (spot[1] - b) ** 2 >= 28**2 for a, b in placed.values())
         )
         placed[number] = next(free, spots[0])
     return placed

@@ -36,9 +36,7 @@ def plot_map(summary: Summary) -> "Figure":
     for cluster in summary.clusters:
         own = [point for point in summary.points if point[2] == cluster.number]
         style = {"color": cluster_colour(cluster.number), "marker": "os^D"[cluster_shape(cluster.number)]}
-        dots.append(
-            axes.scatter([p[0] for p in own], [1 - p[1] for p in own], 14, alpha=0.6, linewidths=0, **style)
-        )
+        dots.append(axes.scatter([p[0] for p in own], [1 - p[1] for p in own], 14, alpha=0.6, linewidths=0, **style))
     for number, (x, y) in map_centres(summary).items():
         ring = {"boxstyle": "circle", "facecolor": "white", "edgecolor": cluster_colour(number)}
         axes.text(x, 1 - y, str(number), ha="center", va="center", weight="bold", bbox=ring)
@@ -56,16 +54,11 @@ def plot_profile(summary: Summary, columns: int = 15) -> "Figure":
     if not measures:
         raise MorulaError("There is no column to plot.")
     figure, axes = blank_figure(4 + 0.7 * summary.k, 1 + 0.28 * len(measures))
-    axes.imshow(
-        [[to_rgb(heat_colour(effect)) for effect in measure.effects] for measure in measures], aspect="auto"
-    )
+    axes.imshow([[to_rgb(heat_colour(effect)) for effect in measure.effects] for measure in measures], aspect="auto")
     for row, measure in enumerate(measures):
         for number, shown in enumerate(measure.shown[1:]):
             axes.text(number, row, shown, ha="center", va="center", fontsize=8, **PLAIN)
-    names = [
-        brief(m.column, 30) + (" (average)" if m.level is None else f" is {brief(m.level, 24)}")
-        for m in measures
-    ]
+    names = [brief(m.column, 30) + (" (average)" if m.level is None else f" is {brief(m.level, 24)}") for m in measures]
     axes.set_yticks(range(len(measures)), names, **PLAIN)
     axes.set(xticks=range(summary.k), xlabel="cluster")
     return figure

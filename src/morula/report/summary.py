@@ -40,11 +40,7 @@ class Cluster(msgspec.Struct):
         if self.stability is None:
             return "not tested"
         return (
-            "stable"
-            if self.stability >= STABLE
-            else "fairly stable"
-            if self.stability >= FAIRLY_STABLE
-            else "unstable"
+            "stable" if self.stability >= STABLE else "fairly stable" if self.stability >= FAIRLY_STABLE else "unstable"
         )
 
 
@@ -101,9 +97,7 @@ class Summary(msgspec.Struct):
 
     @property
     def drivers(self) -> list[ColumnUse]:
-        driving = [
-            column for column in self.columns if column.role == "fit" and (column.strength or 0) >= 0.01
-        ]
+        driving = [column for column in self.columns if column.role == "fit" and (column.strength or 0) >= 0.01]
         return sorted(driving, key=lambda column: -(column.strength or 0))
 
     @property
@@ -129,7 +123,8 @@ class Summary(msgspec.Struct):
         if not shaky:
             firmly = all(cluster.steadiness == "stable" for cluster in tested)
             back = "came back" if firmly else "came back, some with shifted edges,"
-            return f"{'Stable' if firmly else 'Fairly stable'}: the clusters {back} when half of the rows were clustered afresh."
+            verdict = "Stable" if firmly else "Fairly stable"
+            return f"{verdict}: the clusters {back} when half of the rows were clustered afresh."
         verdict = "Unstable" if 2 * len(shaky) > len(tested) else "Partly stable"
         which = f"cluster{'s' * (len(shaky) > 1)} {', '.join(shaky)}"
         return f"{verdict}: {which} changed when half of the rows were clustered afresh. Treat those as tentative."

@@ -20,9 +20,7 @@ def grid(rows: Sequence[Sequence[object]]) -> str:
 
 def summary_text(summary: Summary) -> str:
     return "\n".join(
-        textwrap.fill(
-            printable(line), _WIDTH, subsequent_indent=" " * 6 * line.startswith(" "), break_on_hyphens=False
-        )
+        textwrap.fill(printable(line), _WIDTH, subsequent_indent=" " * 6 * line.startswith(" "), break_on_hyphens=False)
         for line in _lines(summary)
     )
 
@@ -33,26 +31,18 @@ def _lines(summary: Summary) -> Iterator[str]:
     if summary.curve and summary.structure and summary.curve.runner_up:
         yield f"k = {summary.k} is a suggestion; the runner-up is {summary.curve.runner_up}."
     if summary.sampled_rows:
-        yield f"Fitted on a sample of {summary.sampled_rows:,} rows, then every row was labelled."
+        yield f"The search used a sample of {summary.sampled_rows:,} rows; all rows were labelled and counted."
     for cluster in summary.clusters if summary.k > 1 else []:
         yield ""
         yield from _cluster_lines(cluster)
     yield ""
     if summary.k > 1 and summary.drivers:
-        yield "Driven by: " + ", ".join(
-            f"{brief(c.name)} ({percent(c.strength or 0)})" for c in summary.drivers[:6]
-        )
+        yield "Driven by: " + ", ".join(f"{brief(c.name)} ({percent(c.strength or 0)})" for c in summary.drivers[:6])
     if left_out := [column for column in summary.columns if column.role == "out"]:
         more = f" and {len(left_out) - 12} more" if len(left_out) > 12 else ""
-        yield (
-            "Left out: "
-            + ", ".join(f"{brief(column.name)} ({column.kind})" for column in left_out[:12])
-            + more
-        )
+        yield ("Left out: " + ", ".join(f"{brief(column.name)} ({column.kind})" for column in left_out[:12]) + more)
     if summary.truth:
-        yield "Against the truth: " + ", ".join(
-            f"{_INDEX_NAMES.get(n, n)} {v:.3f}" for n, v in summary.truth.items()
-        )
+        yield "Against the truth: " + ", ".join(f"{_INDEX_NAMES.get(n, n)} {v:.3f}" for n, v in summary.truth.items())
 
 
 def _cluster_lines(cluster: Cluster) -> Iterator[str]:

@@ -70,7 +70,7 @@ class Contrasts:
         allowed = allowed_tests(layout, lens.ranked, lens.binned)
         allowed[1] = False  # "is not" makes a poor description
         allowed[2:, lens.binned[layout.column_of]] = False  # a number is described by its mean
-        return np.where(allowed[..., None] & (self.shares > 0), self.effects * self.shares**0.25, -np.inf)
+        return np.where(allowed[..., None] & (self.shares > 0), self.effects * self.shares.clip(0) ** 0.25, -np.inf)
 
     def traits(self, j: int, role: str) -> list[Trait]:
         layout, columns = self.lens.layout, self.lens.columns
@@ -85,9 +85,7 @@ class Contrasts:
         )
         best = np.maximum(by_level, by_mean)
         places = [
-            at
-            for at in np.argsort(-best, kind="stable").tolist()
-            if columns[at].role == role and np.isfinite(best[at])
+            at for at in np.argsort(-best, kind="stable").tolist() if columns[at].role == role and np.isfinite(best[at])
         ]
         traits = []
         for rank, place in enumerate(places[:_MOST_TRAITS]):
@@ -96,16 +94,12 @@ class Contrasts:
             own = scores[:, layout.offsets[place] : layout.offsets[place + 1]]
             test, code = divmod(int(own.argmax()), own.shape[1])
             is_mean = by_mean[place] >= by_level[place]
-            traits.append(
-                self._of_mean(place, j) if is_mean else self._of_share(test, layout.offsets[place] + code, j)
-            )
+            traits.append(self._of_mean(place, j) if is_mean else self._of_share(test, layout.offsets[place] + code, j))
         return traits
 
     def _of_mean(self, place: int, j: int) -> Trait:
         column, at = self.lens.columns[place], place - self.first_number
-        own, overall = (
-            words.amount(column, value, self.spreads[at]) for value in (self.means[at, j], self.mean[at])
-        )
+        own, overall = (words.amount(column, value, self.spreads[at]) for value in (self.means[at, j], self.mean[at]))
         name, shift = words.brief(column.name), float(self.shifts[at, j])
         height = "middling" if abs(shift) < _SMALL_EFFECT else "high" if shift > 0 else "low"
         return Trait(
@@ -164,11 +158,8 @@ def cluster_names(traits: list[list[Trait]]) -> list[str]:
     """Two traits each, or as many as it takes to tell the clusters apart."""
     if len(traits) == 1:
         return ["All rows"]
-    names = [", ".join(trait.label for trait in own[:2]) for own in traits]
-    for longer in (
-        lambda j: ", ".join(trait.label for trait in traits[j][:3]),
-        lambda j: f"{names[j]} ({j})".strip(),
-    ):
-        counts = Counter(names)
-        names = [name if name and counts[name] == 1 else longer(j) for j, name in enumerate(names)]
-    return names
+    short, long = ([", ".join(trait.label for trait in own[:count]) for own in traits] for count in (2, 3))
+    repeats = Counter(short)
+    names = [name if repeats[name] == 1 else longer for name, longer in zip(short, long, strict=True)]
+    repeats = Counter(names)
+    return [name if name and repeats[name] == 1 else f"{name} ({j})".strip() for j, name in enumerate(names)]

@@ -37,12 +37,8 @@ def amount(column: Column, value: float, spread: float | None = None) -> str:
     unit = f" {printable(column.number.unit)}" if column.number and column.number.unit else ""
     if spread is None or not 1e-6 < spread < 1e15:
         return f"{value:,.{12 if spread is None else 3}g}{unit}"
-    decimals = max(
-        0, 1 - math.floor(math.log10(min(spread, abs(value)) if abs(value) > spread / 100 else spread))
-    )
-    return (
-        f"{round(value, decimals) + 0:{',' if abs(value) >= 1e4 or spread > 300 else ''}.{decimals}f}{unit}"
-    )
+    decimals = max(0, 1 - math.floor(math.log10(min(spread, abs(value)) if abs(value) > spread / 100 else spread)))
+    return f"{round(value, decimals) + 0:{',' if abs(value) >= 1e4 or spread > 300 else ''}.{decimals}f}{unit}"
 
 
 def level(column: Column, code: int) -> str:
@@ -79,9 +75,7 @@ def row_cells(schema: Schema, row: Block, names: list[str]) -> dict[str, str]:
     for name in names:
         column, place = schema.by_name[name], schema.places[name]
         cells[name] = (
-            level(column, int(row.codes[place, 0]))
-            if column.has_levels
-            else amount(column, row.numbers[place, 0])
+            level(column, int(row.codes[place, 0])) if column.has_levels else amount(column, row.numbers[place, 0])
         )
     return cells
 
@@ -102,12 +96,8 @@ def treatments(schema: Schema, space: Space) -> dict[str, str]:
             said[column.name] = roles.get(column.role) or _LEFT_OUT.get(column.kind, "left out, as asked")
             continue
         if isinstance(feature, Scaled):
-            steps = ["ranks" if column.has_levels else "numbers"] + ["on a log scale"] * (
-                feature.origin is not None
-            )
-            steps += ["outliers capped"] * (feature.high < Scaled("", 0, 0).high) + ["rescaled"] * (
-                feature.scale != 1
-            )
+            steps = ["ranks" if column.has_levels else "numbers"] + ["on a log scale"] * (feature.origin is not None)
+            steps += ["outliers capped"] * (feature.high < Scaled("", 0, 0).high) + ["rescaled"] * (feature.scale != 1)
         else:
             steps = [
                 f"cut into {len(feature.middles)} ranges"

@@ -22,14 +22,10 @@ from morula.table.survey import Reading
 R = TypeVar("R")
 
 
-def per_row(
-    schema: Schema, space: Space, rows: Any, question: Callable[[Block], Array], n_jobs: int | None
-) -> Array:
+def per_row(schema: Schema, space: Space, rows: Any, question: Callable[[Block], Array], n_jobs: int | None) -> Array:
     """Ask about each block of new rows in the space, and warn of what could not be used."""
     with opened(rows, n_jobs=n_jobs) as (source, backend, _):
-        answers, findings = zip(
-            *over(schema, source, backend, partial(in_space, space, question)), strict=True
-        )
+        answers, findings = zip(*over(schema, source, backend, partial(in_space, space, question)), strict=True)
     for note in source.notes + Findings.merged(findings).notes(source.place):
         warn(note)
     return np.concatenate(answers) if len(answers) > 1 else np.asarray(answers[0])

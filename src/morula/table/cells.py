@@ -1,7 +1,7 @@
 """One column of one block, in whichever of three forms is cheapest to reach from the user's object."""
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -42,7 +42,7 @@ def plain(value: Any) -> Value | None:
     if isinstance(value, np.generic) and not isinstance(value, np.datetime64 | np.timedelta64):
         value = value.item()
     if value is None or type(value) in (str, int, bool):
-        return value
+        return cast("Value | None", value)
     if isinstance(value, float):
         return None if math.isnan(value) else value
     if type(value).__name__ in ("NAType", "NaTType") or str(value) == "NaT":
@@ -69,7 +69,7 @@ def factorise(cells: Cells) -> Factor:
         return coded((codes.fill_null(len(values) - 1) if codes.has_nulls() else codes).to_numpy(), values)
     if cells.dtype == np.uint8:
         slots = np.flatnonzero(codes_present(cells, 256))
-        return Factor(cells, slots.tolist(), slots)
+        return Factor(cells, [*slots.tolist()], slots)
     return _factorise_whole(cells) or _factorise_sorted(cells)
 
 
@@ -127,7 +127,7 @@ def from_polars(series: pl.Series) -> Cells:
     if dtype.is_numeric() or dtype == pl.Null:
         return series.cast(pl.Float64).to_numpy()
     if dtype == pl.Duration:
-        return series.dt.total_microseconds().to_numpy() / 1e6
+        return (series.dt.total_microseconds() / 1e6).to_numpy()
     return series.cast(pl.String) if dtype.is_temporal() else from_objects(series.to_list())
 
 
@@ -177,7 +177,5 @@ def join_cells(pieces: list[Cells]) -> Cells:
         return np.concatenate(arrays)
     places: dict[Value | None, int] = {}
     factors = [factorise(piece) for piece in pieces]
-    codes = [
-        f.spread([places.setdefault(v, len(places)) for v in f.values], np.uint32)[f.codes] for f in factors
-    ]
+    codes = [f.spread([places.setdefault(v, len(places)) for v in f.values], np.uint32)[f.codes] for f in factors]
     return coded(np.concatenate(codes), list(places), factors[0].order)

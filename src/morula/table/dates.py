@@ -19,24 +19,31 @@ _DAYS = [
     rf"{_MONTH}[- ](?:{_DAY}(?:st|nd|rd|th)?,? )?{_YEAR}",
     rf"{_YEAR}[-/](?:0[1-9]|1[0-2])",
 ]
-_DATE = re.compile(
-    rf"(?:[a-z]+day,? |[a-z]{{3}}, )?(?:{'|'.join(_DAYS)})(?:[t ,]+{_TIME})?|{_TIME}", re.IGNORECASE
-)
+_DATE = re.compile(rf"(?:[a-z]+day,? |[a-z]{{3}}, )?(?:{'|'.join(_DAYS)})(?:[t ,]+{_TIME})?|{_TIME}", re.IGNORECASE)
+
+_DATE_WORDS = {"date", "datum", "fecha", "timestamp", "dob", "birthday", "born", "since", "signup"}
+_DATE_WORDS |= {"joined", "created", "updated", "opened", "closed", "registered", "hired", "started", "ended"}
 
 _FORMATS = [
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
-    *(
-        mark.join((*order, year))
-        for year in ("%y", "%Y")
-        for mark in "/-."
-        for order in (("%d", "%m"), ("%m", "%d"))
-    ),
+    *(mark.join((*order, year)) for year in ("%y", "%Y") for mark in "/-." for order in (("%d", "%m"), ("%m", "%d"))),
     *("%d %B %Y", "%d-%B-%y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"),
 ]
 
 
 def is_date(word: str) -> bool:
     return 3 < len(word) < 60 and _DATE.fullmatch(word.strip()) is not None
+
+
+def are_date_numbers(distinct: Array, name_words: list[str]) -> bool:
+    """Whether sorted numbers are dates: as 20240131 or, if the name says so, as a spreadsheet's days or Unix time."""
+    if len(distinct) < 3:
+        return False
+    low, high = distinct[0], distinct[-1]
+    if low >= 19_000_101 and high <= 21_001_231:
+        return bool(((distinct // 100 % 100 - 1) % 100 < 12).all() and ((distinct % 100 - 1) % 100 < 31).all())
+    in_range = any(least < low and high < most for least, most in ((7e3, 6e4), (6e8, 3e9), (6e11, 3e12)))
+    return in_range and bool(_DATE_WORDS.intersection(name_words) or name_words[-1:] in (["at"], ["on"]))
 
 
 def days_since_1970(text: pl.Series, form: str) -> Array:

@@ -36,8 +36,8 @@ def encode(schema: Schema, scan: Scan) -> Block:
         factor = scan.columns[column.name]
         assert isinstance(factor, Factor)
         look_up(factor.codes, factor.spread(column.codes_of(factor.values), dtype), out=out)
-    for column, out in zip(schema.measured, numbers, strict=True):
-        out[:] = amounts(scan.columns[column.name])
+    for place, column in enumerate(schema.measured):
+        numbers[place] = amounts(scan.columns[column.name])
     return Block(codes, numbers)
 
 
@@ -67,9 +67,7 @@ def readings_for(schema: Schema, source: Source, decimal: str | None = None) -> 
         for column in schema.fitted
     ]
     # The new file may have been saved in another locale.
-    numeric = (
-        [] if source.matrix_kind in "iuf" else [reading for reading in readings if reading.number is not None]
-    )
+    numeric = [] if source.matrix_kind in "iuf" else [reading for reading in readings if reading.number is not None]
     if numeric:
         sample = sample_cells(source, [reading.place for reading in numeric])
         glimpses = [Glimpse(reading.name, cells) for reading, cells in zip(numeric, sample, strict=True)]

@@ -18,17 +18,13 @@ class Judge:
     na_is_blank: bool
     notes: list[str]
 
-    def column(
-        self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None
-    ) -> Column:
+    def column(self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
         if reading.number is not None:
             return self._of_numbers(reading, values)
         return self._of_words(reading, values, order)
 
     def _of_numbers(self, reading: Reading, values: Collection[Value | None]) -> Column:
         numbers = sorted(value for value in values if value is not None and not isinstance(value, str))
-        if reading.blanks:
-            numbers = [number for number in numbers if level_key(number) not in reading.blanks]
         kind = reading.kind or self._number_kind(numbers, has_blanks=None in values)
         levels = () if kind == "numeric" else tuple(numbers)
         role = "out" if kind == "constant" and reading.role == "fit" else reading.role
@@ -50,9 +46,7 @@ class Judge:
             return "numeric"
         return "categorical" if count <= 3 and high <= 3 else "ordinal"
 
-    def _of_words(
-        self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None
-    ) -> Column:
+    def _of_words(self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
         keep_case = self.choices.keep_case
         spellings: dict[str, list[Value]] = {}
         for value in values:
@@ -64,19 +58,11 @@ class Judge:
             blanks |= blanks_among_words(spellings, words, self.na_is_blank)
         unanswered = (BLANKS | blanks) - keys_of(self.choices.not_blank)
         keys = sorted((key for key in spellings if key.lower() not in unanswered), key=key_order)
-        rising = (
-            [key for level in order if (key := level_key(level, keep_case)) in keys]
-            if order
-            else ranked(keys)
-        )
+        rising = [key for level in order if (key := level_key(level, keep_case)) in keys] if order else ranked(keys)
         if len(keys) > 1 and rising and len(set(rising)) == len(keys) and reading.kind != "categorical":
             kind: Kind = "ordinal"
             keys = list(dict.fromkeys(rising))
-        elif (
-            len(keys) > 1
-            or self.choices.keep_constants
-            or (keys and (None in values or len(keys) < len(spellings)))
-        ):
+        elif len(keys) > 1 or self.choices.keep_constants or (keys and (None in values or len(keys) < len(spellings))):
             kind = reading.kind or "categorical"
         else:
             kind = "constant"
@@ -90,9 +76,7 @@ class Judge:
             if len(group) > 1:
                 words = sorted({value.strip() for value in group if isinstance(value, str)})
                 if len({word.casefold() for word in words}) < len(words):
-                    self.notes.append(
-                        f"Column {name!r}: {some_of(words)} count as one answer (see --keep-case)."
-                    )
+                    self.notes.append(f"Column {name!r}: {some_of(words)} count as one answer (see --keep-case).")
                     return
 
 

@@ -42,9 +42,7 @@ class _Weights(NamedTuple):
 
     @classmethod
     def of(cls, weights: Array) -> "_Weights":
-        return cls(
-            float(weights.sum()), float(weights.max(initial=0)), bool((weights == np.floor(weights)).all())
-        )
+        return cls(float(weights.sum()), float(weights.max(initial=0)), bool((weights == np.floor(weights)).all()))
 
 
 class _Summary(NamedTuple):
@@ -74,9 +72,7 @@ def learn(source: Source, choices: Choices, backend: Backend, sample_weight: Any
     if not sum(sizes):
         raise MorulaError("The table has no rows.")
 
-    na_is_blank = (
-        any(s.na_among_numbers for s in summaries) or sum("NA" in some for some in values.values()) > 1
-    )
+    na_is_blank = any(s.na_among_numbers for s in summaries) or sum("NA" in some for some in values.values()) > 1
     judge = Judge(choices, sum(sizes), source.bare, na_is_blank, list(source.notes))
     columns = [
         judge.column(reading, values[reading.name], summaries[0].orders[reading.name])
@@ -86,20 +82,14 @@ def learn(source: Source, choices: Choices, backend: Backend, sample_weight: Any
     ]
     schema = Schema(tuple(columns), source.named)
     strays = merge_oddities(zip(starts, (summary.strays for summary in summaries), strict=True))
-    notes = (
-        judge.notes + stray_notes(strays, source.place) + _left_out_notes(schema, choices.roles(source.names))
-    )
+    notes = judge.notes + stray_notes(strays, source.place) + _left_out_notes(schema, choices.roles(source.names))
 
-    given = (
-        None if sample_weight is None else np.split(checked_weights(sample_weight, sum(sizes)), starts[1:])
-    )
+    given = None if sample_weight is None else np.split(checked_weights(sample_weight, sum(sizes)), starts[1:])
     weights = [s.weights for s in summaries] if given is None else list(map(_Weights.of, given))
     unit = _weight_unit(weights, sum(sizes))
     rows = shelf.view(partial(_block, schema, starts, weight, given, unit))
     masses = [part.total / unit for part in weights]
-    unweighted = (
-        None if all(part.whole for part in weights) else Rows(rows.view(Block.unweighted), sizes, sizes)
-    )
+    unweighted = None if all(part.whole for part in weights) else Rows(rows.view(Block.unweighted), sizes, sizes)
     return Table(
         schema,
         Rows(rows, sizes, masses, unweighted=unweighted),
@@ -157,9 +147,7 @@ def checked_weights(weights: Any, rows: int, subject: str = "sample_weight") -> 
     if checked.shape != (rows,):
         raise MorulaError(f"{subject} has shape {checked.shape}, but there are {rows:,} rows.")
     if (bad := ~(np.isfinite(checked) & (checked >= 0))).any():
-        raise MorulaError(
-            f"{subject} must be finite and not negative, and none blank; one is {checked[bad][0]}."
-        )
+        raise MorulaError(f"{subject} must be finite and not negative, and none blank; one is {checked[bad][0]}.")
     return checked
 
 

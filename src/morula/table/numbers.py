@@ -67,9 +67,7 @@ def _parse_dressed(text: pl.Series, form: NumberFormat) -> pl.Series:
     whole = rf"^\s*(?:[-+]?\s*{body}|{_MONEY}\s*-{body}|{_MONEY}?\s*\({body}\)|{body}-)\s*$"
     digits = text.str.extract(f"({_digits(form.decimal)})")
     group = "," if form.decimal == "." else "."
-    size = digits.str.replace_many([group, "'", " ", form.decimal], ["", "", "", "."]).cast(
-        pl.Float64, strict=False
-    )
+    size = digits.str.replace_many([group, "'", " ", form.decimal], ["", "", "", "."]).cast(pl.Float64, strict=False)
     sign = 1 - 2 * text.str.contains(r"^[^\d]*[-(]|-\s*$").cast(pl.Float64)
     return (size * sign).set(~text.str.contains(whole), None)
 

@@ -14,7 +14,7 @@ from morula.table.dates import days_since_1970
 from morula.table.numbers import parse_numbers
 from morula.table.source import Part
 from morula.table.survey import Reading
-from morula.table.words import BLANKS, DOUBTFUL_BLANKS
+from morula.table.words import BLANKS, DOUBTFUL_BLANKS, level_key
 
 
 class Oddity(NamedTuple):
@@ -67,16 +67,14 @@ def _read_numbers(cells: Cells, reading: Reading) -> tuple[Cells, list[Oddity]]:
         if any(lost):
             failed = np.flatnonzero(cells.spread(lost, bool)[cells.codes])
             unread = _oddities(as_text(cells._replace(codes=cells.codes[failed])), failed)
-        read = [
-            None if number != number else int(number) if number.is_integer() else number for number in parsed
-        ]
+        read = [None if number != number else int(number) if number.is_integer() else number for number in parsed]
         cells = cells._replace(
             values=[v if w is None else r for v, w, r in zip(cells.values, words, read, strict=True)]
         )
+    if reading.blanks:
+        cells = cells._replace(values=[None if level_key(v) in reading.blanks else v for v in cells.values])
     if reading.form == "amounts":
-        return _without_blanks(
-            cells.spread(np.array(cells.values, float), float)[cells.codes], reading
-        ), unread
+        return cells.spread(np.array(cells.values, float), float)[cells.codes], unread
     return cells, unread
 
 
@@ -108,14 +106,10 @@ def _checked(cells: Cells, reading: Reading) -> Factor | Array:
         cells = np.asarray(cells)
         numbers = [np.fmin.reduce(cells, initial=0).item(), np.fmax.reduce(cells, initial=0).item()]
     if (largest := max(numbers, key=abs, default=0)) and abs(largest) > MAX_NUMBER:
-        raise MorulaError(
-            f"Column {reading.name!r} holds {largest}. Make that cell a blank, or a number below 1e150."
-        )
+        raise MorulaError(f"Column {reading.name!r} holds {largest}. Make that cell a blank, or a number below 1e150.")
     return cells
 
 
 def check_levels(name: str, count: int) -> None:
     if count > MAX_LEVELS:
-        raise MorulaError(
-            f"Column {name!r} has over {MAX_LEVELS:,} distinct values, the limit. Leave it out."
-        )
+        raise MorulaError(f"Column {name!r} has over {MAX_LEVELS:,} distinct values, the limit. Leave it out.")

@@ -86,9 +86,7 @@ class Schema(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def places(self) -> dict[str, int]:
         """Each encoded column's place in its own plane of a block."""
-        return {
-            column.name: place for plane in (self.coded, self.measured) for place, column in enumerate(plane)
-        }
+        return {column.name: place for plane in (self.coded, self.measured) for place, column in enumerate(plane)}
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

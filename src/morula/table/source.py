@@ -88,9 +88,7 @@ class PandasPart:
         picks = _picks(len(self.rows), most)
         wanted = set(columns)
         rows = self.rows if picks is None else self.rows.take(picks)
-        cells = {
-            place: from_pandas(series) for place, (_, series) in enumerate(rows.items()) if place in wanted
-        }
+        cells = {place: from_pandas(series) for place, (_, series) in enumerate(rows.items()) if place in wanted}
         return [cells[place] for place in columns]
 
     def frame(self) -> pl.DataFrame:
@@ -100,6 +98,7 @@ class PandasPart:
 @dataclass(frozen=True)
 class MatrixPart:
     rows: Array
+    names: list[str]
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
         picks = _picks(len(self.rows), most)
@@ -109,7 +108,7 @@ class MatrixPart:
         return [from_numpy(by_column[place]) for place in columns]
 
     def frame(self) -> pl.DataFrame:
-        return _frame_of(self, made_up_names(self.rows.shape[1]))
+        return _frame_of(self, self.names)
 
 
 def _by_column(rows: Array) -> Array:
@@ -127,9 +126,7 @@ def _by_column(rows: Array) -> Array:
 def _frame_of(part: Part, names: list[str]) -> pl.DataFrame:
     columns = part.cells(range(len(names)))
     return pl.DataFrame(
-        pl.Series(name, cells, nan_to_null=True)
-        if isinstance(cells, np.ndarray)
-        else as_text(cells).alias(name)
+        pl.Series(name, cells, nan_to_null=True) if isinstance(cells, np.ndarray) else as_text(cells).alias(name)
         for name, cells in zip(names, columns, strict=True)
     )
 
@@ -147,16 +144,12 @@ def polars_parts(frame: pl.DataFrame) -> list[Part]:
 
 def with_column(source: Source, values: Any) -> tuple[Source, str]:
     """The source with one more column, and its name."""
-    name = next(
-        name for copy in range(len(source.names) + 1) if (name := "label" + "_" * copy) not in source.names
-    )
+    name = next(name for copy in range(len(source.names) + 1) if (name := "label" + "_" * copy) not in source.names)
     cells = from_objects(values) if isinstance(values, list | tuple) else from_numpy(np.asarray(values))
     column = as_text(cells).alias(name)
     frames = [part.frame() for part in source.parts]
     if len(column) != sum(frame.height for frame in frames):
-        raise MorulaError(
-            f"There are {len(column):,} labels for {sum(frame.height for frame in frames):,} rows."
-        )
+        raise MorulaError(f"There are {len(column):,} labels for {sum(frame.height for frame in frames):,} rows.")
     starts = np.cumsum([0] + [frame.height for frame in frames]).tolist()
     parts = [
         _WiderPart(part, len(source.names), column.slice(start, frame.height))
@@ -200,18 +193,16 @@ def source_of(data: Any) -> Source:
         _check_shape(frame.shape)
         return Source(frame.columns, polars_parts(frame))
     if isinstance(data, list | tuple) and data and all(isinstance(row, dict) for row in data):
-        data = {
-            name: [row.get(name) for row in data] for name in dict.fromkeys(k for row in data for k in row)
-        }
+        data = {name: [row.get(name) for row in data] for name in dict.fromkeys(k for row in data for k in row)}
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name].tolist() for name in data.dtype.names}
     if isinstance(data, dict):
         if len({len(column) for column in data.values()}) > 1:
             raise MorulaError(f"The columns differ in length: { {k: len(v) for k, v in data.items()} }.")
         matrix = _matrix(list(zip(*data.values(), strict=True)))
-        return Source([str(name) for name in data], _matrix_parts(matrix))
+        return _matrix_source(matrix, [str(name) for name in data])
     matrix = _matrix(data)
-    return Source(made_up_names(matrix.shape[1]), _matrix_parts(matrix), named=False, bare=True)
+    return _matrix_source(matrix, made_up_names(matrix.shape[1]), bare=True)
 
 
 def _pandas_source(frame: Any) -> Source:
@@ -219,17 +210,14 @@ def _pandas_source(frame: Any) -> Source:
     if any(dtype.kind == "c" for dtype in frame.dtypes.tolist()):
         raise MorulaError("Complex data not supported.")
     step = block_rows(frame.shape[1])
-    pieces = (
-        [frame] if len(frame) <= step else [frame.iloc[at : at + step] for at in range(0, len(frame), step)]
-    )
-    return Source(
-        [str(name) for name in frame.columns.tolist()], [PandasPart(rows) for rows in pieces], pandas=True
-    )
+    pieces = [frame] if len(frame) <= step else [frame.iloc[at : at + step] for at in range(0, len(frame), step)]
+    return Source([str(name) for name in frame.columns.tolist()], [PandasPart(rows) for rows in pieces], pandas=True)
 
 
-def _matrix_parts(matrix: Array) -> list[Part]:
+def _matrix_source(matrix: Array, names: list[str], *, bare: bool = False) -> Source:
     step = block_rows(matrix.shape[1])
-    return [MatrixPart(matrix[at : at + step]) for at in range(0, len(matrix), step)]
+    parts = [MatrixPart(matrix[at : at + step], names) for at in range(0, len(matrix), step)]
+    return Source(names, parts, named=not bare, bare=bare)
 
 
 def _matrix(data: Any) -> Array:
@@ -237,12 +225,8 @@ def _matrix(data: Any) -> Array:
         data = np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     if isinstance(data, list | tuple):
         rows = [row if isinstance(row, list | tuple | np.ndarray) else [row] for row in data]
-        if (
-            ragged := next((at for at, row in enumerate(rows) if len(row) != len(rows[0])), None)
-        ) is not None:
-            raise MorulaError(
-                f"Row {ragged + 1} has {len(rows[ragged])} cells, but row 1 has {len(rows[0])}."
-            )
+        if (ragged := next((at for at, row in enumerate(rows) if len(row) != len(rows[0])), None)) is not None:
+            raise MorulaError(f"Row {ragged + 1} has {len(rows[ragged])} cells, but row 1 has {len(rows[0])}.")
         # As objects, because NumPy would turn a NaN beside text into the word "nan".
         data = np.array(rows, dtype=object) if rows else np.zeros((0, 1))
     matrix = np.asarray(data)

@@ -12,7 +12,7 @@ from morula.arrays import Array
 from morula.errors import MorulaError
 from morula.table.cells import Cells, Factor, as_text, factorise, join_cells
 from morula.table.choices import Choices, keys_of, some_of
-from morula.table.dates import date_format, is_date
+from morula.table.dates import are_date_numbers, date_format, is_date
 from morula.table.numbers import NumberFormat, parse_numbers, settle_decimal, shared_unit, shown_decimal
 from morula.table.schema import Kind, Role
 from morula.table.source import Source
@@ -79,11 +79,7 @@ class Glimpse:
         """Each distinct cell that is not blank, as text, with its count."""
         factor, held = factorise(self.cells), dict[str, int]()
         for value, count in zip(factor.values, factor.counts().tolist(), strict=True):
-            if (
-                value is not None
-                and (key := str(value).strip().lower()) not in _NO_VALUE
-                and key not in self.blanks
-            ):
+            if value is not None and (key := str(value).strip().lower()) not in _NO_VALUE and key not in self.blanks:
                 held[str(value)] = count
         return held
 
@@ -105,9 +101,7 @@ class Glimpse:
         if isinstance(self.cells, np.ndarray):
             present = self.cells[self.cells == self.cells] if self.cells.dtype.kind == "f" else self.cells
             return _distinct(present), len(present), []
-        numbers = (
-            parse_numbers(self.words, self.number) if self.has_digits else np.full(len(self.held), np.nan)
-        )
+        numbers = parse_numbers(self.words, self.number) if self.has_digits else np.full(len(self.held), np.nan)
         read = ~np.isnan(numbers)
         strays = [word for word, is_read in zip(self.held, read.tolist(), strict=True) if not is_read]
         return (
@@ -124,10 +118,7 @@ class Glimpse:
             return False
         distinct, cells, strays = self.amounts
         stray_cells = sum(self.held[word] for word in strays)
-        if (
-            any(_PADDED_CODE.fullmatch(word) for word in self.held)
-            and not self.words.str.contains(r"[.,]").any()
-        ):
+        if any(_PADDED_CODE.fullmatch(word) for word in self.held) and not self.words.str.contains(r"[.,]").any():
             return False
         if len(distinct) > FEW_NUMBERS:
             return stray_cells <= cells / (3 if len(strays) <= 3 else 9)
@@ -151,15 +142,9 @@ def _distinct(numbers: Array) -> Array:
 
 def settle_formats(glimpses: list[Glimpse], chosen: str | None, usual: list[str | None]) -> None:
     """Give each column of text its decimal mark: its own evidence first, then the table's, then the usual."""
-    texts = [
-        (g, fallback)
-        for g, fallback in zip(glimpses, usual, strict=True)
-        if g.has_digits and not g.is_dates()
-    ]
+    texts = [(g, fallback) for g, fallback in zip(glimpses, usual, strict=True) if g.has_digits and not g.is_dates()]
     units = [shared_unit(list(glimpse.held)[:200]) for glimpse, _ in texts]
-    shown = [
-        chosen or shown_decimal(glimpse.words, unit) for (glimpse, _), unit in zip(texts, units, strict=True)
-    ]
+    shown = [chosen or shown_decimal(glimpse.words, unit) for (glimpse, _), unit in zip(texts, units, strict=True)]
     proven = {mark for mark in shown if mark}
     table_mark = proven.pop() if len(proven) == 1 else None
     for (glimpse, fallback), unit, mark in zip(texts, units, shown, strict=True):
@@ -177,9 +162,7 @@ def survey(source: Source, choices: Choices) -> list[Reading]:
                     "categorical", NumberFormat(), None, blanks)
             for p in places
         ]  # fmt: skip
-    glimpses = [
-        Glimpse(n, c, blanks) for n, c in zip(source.names, sample_cells(source, places), strict=True)
-    ]
+    glimpses = [Glimpse(n, c, blanks) for n, c in zip(source.names, sample_cells(source, places), strict=True)]
     read = [g for p, g in enumerate(glimpses) if roles.get(p) != "out" and kinds.get(p) != "categorical"]
     settle_formats(read, choices.decimal, [source.decimal] * len(read))
     readings = []
@@ -227,13 +210,13 @@ def _as_seen(glimpse: Glimpse, source: Source, place: int, choices: Choices) -> 
     words = set(glimpse.name_words)
     if glimpse.is_numbers():
         distinct = glimpse.amounts[0]
+        if not source.bare and are_date_numbers(distinct, glimpse.name_words):
+            return "skip", "date", None, None
         whole = bool((distinct == np.floor(distinct)).all())
         if whole and not source.bare and _numbers_rows(glimpse, source, place):
             return "skip", "id", None, None
         if not (whole and (words & _CODE_WORDS or glimpse.name_words[-1:] == ["id"])):
-            may_be_codes = (
-                whole and choices.prefer == "categorical" and (source.bare or distinct[:1].sum() < 1000)
-            )
+            may_be_codes = whole and choices.prefer == "categorical" and (source.bare or distinct[:1].sum() < 1000)
             if len(distinct) <= FEW_NUMBERS or may_be_codes:
                 return "values", None, glimpse.number, None
             return "amounts", "numeric", glimpse.number, None
@@ -261,16 +244,20 @@ def _numbers_rows(glimpse: Glimpse, source: Source, place: int) -> bool:
     named_so = set(words) & (_ID_WORDS - {"index"} | {"phone"}) or set(words[-1:]) & _NUMBERING_WORDS
     if named_so and count >= 0.9 * filled:
         return True
-    if (
-        count < filled
-        or filled < 12
-        or (isinstance(glimpse.cells, np.ndarray) and glimpse.cells.dtype.kind == "f")
-    ):
+    if count < filled or filled < 12 or (isinstance(glimpse.cells, np.ndarray) and glimpse.cells.dtype.kind == "f"):
+        return False
+    if filled < 50 and not _rises(glimpse):
         return False
     span = distinct[-1] - distinct[0] + 1
     same_long_width = distinct[0] >= 1e9 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
     # Amounts this closely packed would repeat by chance: count² / 2 span repeats are expected.
     return bool(same_long_width or span <= 1.2 * filled * len(source.parts) or filled**2 > 30 * span)
+
+
+def _rises(glimpse: Glimpse) -> bool:
+    cells = glimpse.cells
+    numbers = cells if isinstance(cells, np.ndarray) else parse_numbers(as_text(cells), glimpse.number)
+    return bool((numbers[1:] > numbers[:-1]).all())
 
 
 def _naming_kind(glimpse: Glimpse, source: Source, place: int) -> Kind | None:
@@ -284,9 +271,7 @@ def _naming_kind(glimpse: Glimpse, source: Source, place: int) -> Kind | None:
         return None
     distinct, cells = _first_block(glimpse, source, place)
     is_prose = sum(len(word.split()) for word in glimpse.held) >= 4 * len(glimpse.held)
-    personal = bool(words & _PERSON_WORDS) and (
-        distinct > 100 or words <= _PERSON_WORDS | {"first", "last", "full"}
-    )
+    personal = bool(words & _PERSON_WORDS) and (distinct > 100 or words <= _PERSON_WORDS | {"first", "last", "full"})
     if named_so and (distinct >= 0.8 * cells or (distinct >= 12 and (personal or distinct >= 0.5 * cells))):
         return "id"
     if distinct >= 0.8 * cells:

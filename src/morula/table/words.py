@@ -7,7 +7,7 @@ from collections.abc import Collection
 from morula.table.cells import Value
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,300})(\.\d+)?", re.ASCII)
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad")) | {
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff\u00ad")) | {
     0x2018: "'",
     0x2019: "'",
     0x201C: '"',
@@ -15,7 +15,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\u00ad")) | {
 }
 
 BLANKS = frozenset(
-    {"", "?", "n/a", "n.a.", "nan", "nat", "null", "(null)", "(blank)", "<na>", "\\n", "--", "—", "–"}
+    {"", "?", "n/a", "n.a", "n.a.", "nan", "nat", "null", "(null)", "(blank)", "<na>", "\\n", "--", "—", "–"}
     | {"#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
 )
 # Blanks among numbers, but possibly answers among words: no insurance, North America, a negative test.
@@ -45,10 +45,16 @@ def level_key(value: Value | None, keep_case: bool = False) -> str:
     if isinstance(value, bool):
         return "1" if value else "0"
     if isinstance(value, str):
-        text = value if value.isascii() else unicodedata.normalize("NFKC", value).translate(_INVISIBLE)
+        text = (
+            value
+            if value.isascii() and "\0" not in value
+            else unicodedata.normalize("NFKC", value).translate(_INVISIBLE)
+        )
         text = " ".join(text.split())
         if text[:2] in ("'=", "'+", "'-", "'@"):  # as morula writes text that looks like a formula
             text = text[1:]
+        if text.endswith(".") and text[-2:-1].isalpha():
+            text = text[:-1]
         if not _NUMBER.fullmatch(text):
             folded = text.casefold()
             return {"true": "1", "false": "0"}.get(folded, text if keep_case else folded)

@@ -62,8 +62,7 @@ class Assignment:
         return [
             number
             for number, (size, before) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True))
-            if abs(size / self.rows - before)
-            >= max(_NOTABLE_SHIFT, 3 * math.sqrt(before * (1 - before) / self.rows))
+            if abs(size / self.rows - before) >= max(_NOTABLE_SHIFT, 3 * math.sqrt(before * (1 - before) / self.rows))
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -126,9 +125,7 @@ def assign_opened(
         )
     findings = Findings.merged(part.findings for part in seen)
     starts = np.cumsum([0] + [part.findings.rows for part in seen]).tolist()
-    far = [
-        source.place(start + row) for start, part in zip(starts, seen, strict=False) for row in part.far_rows
-    ]
+    far = [source.place(start + row) for start, part in zip(starts, seen, strict=False) for row in part.far_rows]
     kept = [part.labelled for part in seen if part.labelled is not None]
     return Assignment(
         model,
@@ -145,9 +142,7 @@ def assign_opened(
 
 def _judge(model: Model, block: Block) -> tuple[Labelled, Array]:
     labelled = Labeller(model.space, model.assigner)(block)
-    return labelled, (labelled.costs > model.far_cost + 1e-9 * abs(model.far_cost)) | model.space.far_outside(
-        block
-    )
+    return labelled, (labelled.costs > model.far_cost + 1e-9 * abs(model.far_cost)) | model.space.far_outside(block)
 
 
 def _label(model: Model, readings: list[Reading], part: Part, keep: bool = True) -> _Seen:
@@ -162,12 +157,8 @@ def _label(model: Model, readings: list[Reading], part: Part, keep: bool = True)
     )
 
 
-def _label_frame(
-    model: Model, readings: list[Reading], added: AddedColumns, part: Part
-) -> tuple[pl.DataFrame, _Seen]:
+def _label_frame(model: Model, readings: list[Reading], added: AddedColumns, part: Part) -> tuple[pl.DataFrame, _Seen]:
     frame = part.frame()
-    seen = _label(
-        model, readings, PolarsPart(partial(pick_columns, frame)) if isinstance(part, PolarsPart) else part
-    )
+    seen = _label(model, readings, PolarsPart(partial(pick_columns, frame)) if isinstance(part, PolarsPart) else part)
     assert seen.labelled is not None
     return added.added(frame, seen.labelled.labels, seen.labelled.confidence), seen._replace(labelled=None)

@@ -81,7 +81,9 @@ def cluster(
         call = _call("cluster", data, {"k": k, "method": chosen.name, "seed": seed} | options)
         summary = _summary(data, chosen, seed, call, found, notes, fitted.sampled)
         summary.structure = details["structure"] if "structure" in details else profiler.has_structure()
-        summary.curve = KCurve(*details["curve"], details["runner_up"]) if "curve" in details else None
+        summary.curve = (
+            KCurve(**details["curve"]._asdict(), runner_up=details["runner_up"]) if "curve" in details else None
+        )
         for note in notes:
             warn(note)
         labelled = list(zip(counts.labels, counts.confidences, strict=True))
@@ -110,7 +112,7 @@ def explain(
         (given,) = (column for column in typed.schema.columns if column.role == "truth")
         if not 1 <= len(given.levels) <= MAX_EXPLAINED_CLUSTERS:
             raise MorulaError(
-                f"Column {given.name!r} has {len(given.levels):,} labels; 1 to {MAX_EXPLAINED_CLUSTERS:,} can be explained."
+                f"Column {given.name!r} has {len(given.levels):,} labels, not 1 to {MAX_EXPLAINED_CLUSTERS:,}."
             )
         method = AutoClusterMethod(random_state=seed)
         check_fit(method, typed)
@@ -151,20 +153,15 @@ def configured(method: str | Method, k: int | None, seed: Seed, settings: dict[s
     base = method_named(method)(None) if isinstance(method, str) else method
     known = [field.name for field in fields(base)]
     if unknown := [name for name in settings if name not in known]:
-        raise MorulaError(
-            f"There is no option {unknown[0]!r}. The {base.name} method takes {', '.join(known[1:])}."
-        )
+        raise MorulaError(f"There is no option {unknown[0]!r}. The {base.name} method takes {', '.join(known[1:])}.")
     own_seed = seed if base.random_state is None else base.random_state
-    return replace(
-        base, **{"n_clusters": base.n_clusters if k is None else k, "random_state": own_seed} | settings
-    )
+    overrides: dict[str, Any] = {"n_clusters": base.n_clusters if k is None else k, "random_state": own_seed} | settings
+    return replace(base, **overrides)
 
 
 def choices_for(method: Method, choices: Choices) -> Choices:
     own = {
-        name: getattr(method, name)
-        for name in ("categorical", "numeric", "ignore")
-        if getattr(choices, name) is None
+        name: getattr(method, name) for name in ("categorical", "numeric", "ignore") if getattr(choices, name) is None
     }
     return replace(choices, prefer=method.prefer, **own)
 
@@ -180,7 +177,7 @@ def _summary(
 ) -> Summary:
     title = Path(data).name if is_path(data) and data != "-" else "Table"
     shown_seed = int(seed) if isinstance(seed, int | np.integer) else None
-    about = {
+    about: dict[str, Any] = {
         "title": title,
         "method": method.name,
         "command": call,
@@ -194,8 +191,6 @@ def _call(function: str, data: Any, options: dict[str, Any]) -> str:
     """The call, with no folder names and no values from a table."""
     subject = repr(Path(os.fspath(data)).name) if is_path(data) else "table"
     plain = {
-        name: repr(value)
-        for name, value in options.items()
-        if isinstance(value, str | int | float | list | tuple)
+        name: repr(value) for name, value in options.items() if isinstance(value, str | int | float | list | tuple)
     }
     return f"morula.{function}({', '.join([subject, *(f'{name}={value[:200]}' for name, value in plain.items())])})"

@@ -67,20 +67,14 @@ def compare(
         A larger table is sampled, because several baselines and indices take quadratic time.
     """
     if space not in _SPACES or seeds < 1:
-        raise MorulaError(
-            f"space is one of {', '.join(_SPACES)}, and seeds at least 1; got {space!r} and {seeds!r}."
-        )
+        raise MorulaError(f"space is one of {', '.join(_SPACES)}, and seeds at least 1; got {space!r} and {seeds!r}.")
     named = (
         dict(methods)
         if isinstance(methods, Mapping)
         else {name: name.removesuffix(_ENCODED) for name in methods or _USUAL}
     )
-    if unknown := [
-        name for name in named.values() if isinstance(name, str) and name not in METHODS | BASELINES
-    ]:
-        raise MorulaError(
-            f"There is no method {unknown[0]!r}. The methods are {', '.join(METHODS | BASELINES)}."
-        )
+    if unknown := [name for name in named.values() if isinstance(name, str) and name not in METHODS | BASELINES]:
+        raise MorulaError(f"There is no method {unknown[0]!r}. The methods are {', '.join(METHODS | BASELINES)}.")
     file, choices, _ = sort_options(options)
     if choices.weight is not None:
         raise MorulaError("compare takes no row weights, because the baselines do not.")
@@ -99,9 +93,7 @@ def compare(
                 start = time.perf_counter()
                 labels = run(seed)
                 seconds = time.perf_counter() - start
-                runs.append(
-                    {"method": label, "seed": seed} | arena.scores(labels, space) | {"seconds": seconds}
-                )
+                runs.append({"method": label, "seed": seed} | arena.scores(labels, space) | {"seconds": seconds})
     for note in table.notes:
         warn(note)
     gower = " (Gower for the silhouette)" if space == "features" and arena.has_categories else ""
@@ -129,9 +121,7 @@ class _Arena:
     def truth(self) -> Array | None:
         schema = self.table(()).schema
         places = [schema.places[column.name] for column in schema.columns if column.role == "truth"]
-        return (
-            self.table(()).rows.gather().codes[places[0]].astype(np.int64) - FIRST_LEVEL if places else None
-        )
+        return self.table(()).rows.gather().codes[places[0]].astype(np.int64) - FIRST_LEVEL if places else None
 
     @property
     def true_k(self) -> int | None:

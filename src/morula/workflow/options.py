@@ -23,7 +23,5 @@ def sort_options(given: dict[str, Any], *, more: bool = False) -> Options:
         raise MorulaError(
             f"There is no option {next(iter(rest))!r}. The options are {', '.join(sorted(_FILE | _COLUMNS))}."
         )
-    file, columns = (
-        {name: value for name, value in given.items() if name in own} for own in (_FILE, _COLUMNS)
-    )
+    file, columns = ({name: value for name, value in given.items() if name in own} for own in (_FILE, _COLUMNS))
     return Options(FileOptions(**file), Choices(**columns), rest)

@@ -35,17 +35,13 @@ class AddedColumns:
     @property
     def notes(self) -> list[str]:
         renamed = self.headers[0] != "cluster"
-        return [
-            f"The input has its own cluster or confidence column, so the new one is {self.headers[0]!r}."
-        ] * renamed
+        return [f"The input has its own cluster or confidence column, so the new one is {self.headers[0]!r}."] * renamed
 
     def added(self, frame: pl.DataFrame, labels: Array, confidence: Array) -> pl.DataFrame:
         columns = [pl.Series(labels), pl.Series(confidence.round(4))]
         if self.names is not None:
             columns.append(pl.Series(self.names, dtype=pl.String).gather(labels))
-        return frame.hstack(
-            [column.alias(header) for column, header in zip(columns, self.headers, strict=True)]
-        )
+        return frame.hstack([column.alias(header) for column, header in zip(columns, self.headers, strict=True)])
 
 
 def write_parts(path: PathLike, backend: Backend, jobs: Sequence[Job]) -> list[Any]:
@@ -67,9 +63,7 @@ def write_parts(path: PathLike, backend: Backend, jobs: Sequence[Job]) -> list[A
             return said
         scratch.mkdir()
         return list(
-            backend.run(
-                [partial(_write_own, job, scratch / f"part-{at:06}.parquet") for at, job in enumerate(jobs)]
-            )
+            backend.run([partial(_write_own, job, scratch / f"part-{at:06}.parquet") for at, job in enumerate(jobs)])
         )
 
 

@@ -87,9 +87,7 @@ def _typed(columns: Sequence[Column], readings: Sequence[Any], part: Part) -> pl
     return pl.DataFrame(typed)
 
 
-def _glance(
-    columns: Sequence[Column], readings: Sequence[Any], part: Part
-) -> tuple[list[int], list[list[str]]]:
+def _glance(columns: Sequence[Column], readings: Sequence[Any], part: Part) -> tuple[list[int], list[list[str]]]:
     frame = _typed(columns, readings, part)
     firsts = [series.drop_nulls().head(200).to_list() for series in frame.iter_columns()]
     shown = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in cells] for cells in firsts]
@@ -109,8 +107,6 @@ def _tidy(cells: pl.Series, column: Column, form: str | None) -> pl.Series:
         except MorulaError:
             return cells
         return (
-            days.cast(pl.Int32).cast(pl.Date).alias(column.name)
-            if days.null_count() == cells.null_count()
-            else cells
+            days.cast(pl.Int32).cast(pl.Date).alias(column.name) if days.null_count() == cells.null_count() else cells
         )
     return cells

@@ -70,9 +70,7 @@ class Explanation:
             for m in self.summary.measures
         ]
         kinds = [pl.Int64, pl.String, pl.String, pl.String, pl.Float64, pl.Float64, pl.Float64]
-        schema = dict(
-            zip(["cluster", "name", "column", "level", "value", "overall", "effect"], kinds, strict=True)
-        )
+        schema = dict(zip(["cluster", "name", "column", "level", "value", "overall", "effect"], kinds, strict=True))
         if self._table.source.pandas:
             import pandas as pd
 
@@ -193,7 +191,5 @@ class Result(Explanation):
             assign_opened(self.model, self._table, path)
 
 
-def _with_labels(
-    added: AddedColumns, part: Part, labels: Array, confidence: Array
-) -> tuple[pl.DataFrame, None]:
+def _with_labels(added: AddedColumns, part: Part, labels: Array, confidence: Array) -> tuple[pl.DataFrame, None]:
     return added.added(part.frame(), labels, confidence), None

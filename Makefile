@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: example test lint installs benchmarks
+
+example: .venv/ready
+	@mkdir -p example
+	$(BIN)/morula example example/customers.csv --force
+	$(BIN)/morula cluster example/customers.csv --describe churned \
+		--report example/segments.html --model example/segments.morula -o example/labelled.csv
+
+test: lint
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+installs: .venv/ready-dev
+	$(BIN)/python scripts/check_installs.py
+
+benchmarks: .venv/ready-peers
+	$(BIN)/python -m benchmarks.speed docs/speed.md
+	$(BIN)/python -m benchmarks.quality docs/quality.md
+	$(BIN)/python -m benchmarks.papers docs/papers.md
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+.venv/ready-%: .venv/ready
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	@touch $@

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from morula.blocks.block import Block, fold
+from morula.blocks.shelf import InMemory
+from morula.table.choices import Choices
+from morula.table.learn import learn
+from morula.table.source import source_of
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_folding_ignores_order_and_keeps_every_row(seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.choice([-1.5, -0.0, 0.0, 2.0, np.nan], (2, 300))
+    block = Block(rng.choice([0, 2, 300], (2, 300)).astype(np.uint32), numbers, rng.integers(3, size=300).astype(float))
+    folded, places = fold(block)
+    shuffled = fold(block.take(rng.permutation(300)))[0]
+    assert all(np.array_equal(a, b, equal_nan=True) for a, b in zip(folded[:3], shuffled[:3], strict=True))
+    live = block.weights > 0
+    assert (places[~live] == -1).all()
+    assert np.array_equal(folded.numbers[:, places[live]], numbers[:, live], equal_nan=True)
+    assert folded.weights.sum() == block.weights.sum()
+
+
+def test_a_sample_spans_a_sorted_table_and_follows_its_weights(small_blocks):
+    values = np.arange(9_000.0)[:, None] + 0.5
+    rows = learn(source_of(values), Choices(), InMemory(2)).rows
+    drawn = rows.sample(6_000).gather()
+    assert len(rows.sizes) == 6
+    assert drawn.size == 6_000
+    assert np.histogram(drawn.numbers, 3, (0, 9_000))[0].tolist() == [2_000] * 3
+    weighted = learn(source_of(values), Choices(), InMemory(2), np.repeat([0, 1, 3], 3_000)).rows.sample(400).gather()
+    assert np.histogram(weighted.numbers[0], 3, (0, 9_000), weights=weighted.weights)[0].tolist() == [0, 100, 300]

@@ -1,0 +1,41 @@
+import os
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from benchmarks.tables import DATA
+
+
+def need(available, reason):
+    """Skip, except in CI, where everything must run."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(DATA.is_dir(), "needs the folder of real tables (set MORULA_DATA)")
+    return DATA
+
+
+@pytest.fixture(params=[pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
+def frame(request):
+    return request.param
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """So that a small table spans many blocks."""
+    monkeypatch.setattr("morula.blocks.block._MOST_ROWS", 1_500)
+    monkeypatch.setattr("morula.files.delimited._PIECE_BYTES", 100_000)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    return save
