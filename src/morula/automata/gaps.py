@@ -8,7 +8,7 @@ import numpy as np
 from morula.arrays import Array
 from morula.automata.godel import GodelCode
 from morula.blocks.block import FIRST_LEVEL, Block, code_type
-from morula.geometry.centres import INVERSE_SQUARE, Assigner, Centres
+from morula.geometry.centres import HARD, Assigner, Centres
 from morula.geometry.layout import Layout
 
 _ROUNDING = 1e-12  # logs that differ by less than this share are compared as exact numbers
@@ -54,9 +54,7 @@ class Intervals(Assigner, frozen=True):
         below, above = (code.logs(exponents[:, order[greatest + side]]) for side in (0, 1))
         count = len(greatest) + 1
         table = 1 - np.eye(FIRST_LEVEL + count, count, -FIRST_LEVEL)
-        members = Centres.of_distances(
-            Layout.of([len(table)]), table, np.zeros((0, count)), np.zeros(0), INVERSE_SQUARE
-        )
+        members = Centres.of_distances(Layout.of([len(table)]), table, np.zeros((0, count)), np.zeros(0), HARD)
         return cls(code, np.logaddexp(below, above) - math.log(2), members)
 
     @property

@@ -106,7 +106,7 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return self.n_clusters_
 
     def predict_proba(self, X: Any) -> Array:
-        """Memberships that sum to 1: posterior, fuzzy or, for hard methods, as the inverse square of the cost."""
+        """Memberships that sum to 1: posterior, fuzzy or, for hard methods, in proportion to cost^-10."""
         rows = self._checked(X)
         return self.model_.predict_proba(rows, self.n_jobs)
 

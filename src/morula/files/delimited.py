@@ -22,7 +22,7 @@ from morula.kernels.records import whole_records
 from morula.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES
 from morula.table.source import PolarsPart, Source, check_width, pick_columns
 
-_PIECE_BYTES = 1 << 23
+_PIECE_BYTES = 1 << 24
 _HEAD_BYTES = 1 << 18
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 
@@ -185,16 +185,20 @@ def _head(path: Path) -> tuple[bytes, int]:
 def _spans(reader: _Reader, start: int, line: int) -> Iterator[_Span]:
     (separator, quote, escape), first, window = reader.dialect, True, _PIECE_BYTES
     with reader.path.open("rb") as file:
-        end = _end_of_text(file, start)
+        end, room = _end_of_text(file, start), np.empty(0, np.uint8)
         while start < end:
             last = end - start < 1.25 * window  # so that the last piece holds all that closes the table
             file.seek(start)
-            data = file.read(end - start) + b"\n\n" if last else file.read(window + 1)
+            wanted = end - start + 2 if last else window + 1
+            room = room if len(room) >= wanted else np.empty(wanted, np.uint8)  # reused, since fresh pages are slow
+            data = room[:wanted]
+            file.readinto(data.data)
+            if last:
+                data[-2:] = ord("\n")
             if escape:
-                data = data.replace(f"{escape}{escape}".encode(), b"..").replace(f"{escape}{quote}".encode(), b"..")
-            size, records, lines, marks, longest, plain = whole_records(
-                np.frombuffer(data, np.uint8), ord(separator), ord(quote)
-            )
+                masked = data.tobytes().replace(f"{escape}{escape}".encode(), b"..")
+                data = np.frombuffer(masked.replace(f"{escape}{quote}".encode(), b".."), np.uint8)
+            size, records, lines, marks, longest, plain = whole_records(data, ord(separator), ord(quote))
             if last and size < len(data) - 1:
                 raise MorulaError(f"Line {line + lines} has a quote that never closes. The file may be cut short.")
             if not size:

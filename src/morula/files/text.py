@@ -13,7 +13,7 @@ from typing import NamedTuple
 from morula.errors import MorulaError
 from morula.limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO
 
-_WINDOW = 1 << 22
+_WINDOW = 1 << 20
 _EVIDENCE_BYTES = 200_000
 _SEPARATORS = [",", ";", "\t", "|", " "]
 
@@ -71,7 +71,7 @@ def detect_encoding(path: Path) -> str:
         evidence = bytearray(file.read(4096))
         evidence += b"" if b"\0" in evidence else file.readline(_WINDOW)
         while b"\0" not in evidence and len(evidence) < _EVIDENCE_BYTES:
-            if not (window := file.read(_WINDOW) + file.readline(_WINDOW)):
+            if not (window := file.read(1 << 16) + file.readline(_WINDOW)):
                 break
             for line in [] if window.isascii() else window.splitlines(keepends=True):
                 if len(evidence) < _EVIDENCE_BYTES and not line.isascii():

@@ -11,7 +11,7 @@ from morula.geometry.layout import Layout, Tally
 from morula.kernels import sweep as kernel
 
 LIKELIHOOD = 0.0  # the sharpness that marks costs as negative log likelihoods
-INVERSE_SQUARE = 2.0  # the sharpness of hard methods, whose memberships are only a measure of doubt
+HARD = 10.0  # hard methods report doubt as the memberships of fuzzy k-modes with α = 1.1
 
 
 class Assigner(msgspec.Struct, frozen=True, dict=True, tag=True):
@@ -87,7 +87,7 @@ class Centres(Assigner, frozen=True):
     table: Array
     normal: Array
     whiten: Array
-    sharpness: float = INVERSE_SQUARE
+    sharpness: float = HARD
     hesitation: float = 0.0
 
     @classmethod

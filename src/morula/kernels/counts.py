@@ -3,44 +3,74 @@
 import numpy as np
 
 from morula.arrays import Array
-from morula.kernels.jit import allocating_helper, kernel
+from morula.kernels.jit import allocating_helper, helper, kernel
 
-_TILE = 2048
+_TILE = 1024
+_JOINT_CELLS = 4096
+
+
+@helper
+def _count_jointly(codes: Array, weights: Array, offsets: Array, labels: Array, cells: Array, joint: Array) -> None:
+    """Add each row to `joint[cluster, first column's level, second's, ...]`, held flat."""
+    for start in range(0, len(labels), _TILE):
+        rows = min(_TILE, len(labels) - start)
+        for i in range(rows):
+            cells[i] = labels[np.uint64(start + i)]
+        for column in range(len(offsets) - 1):
+            width = np.uint32(offsets[column + 1] - offsets[column])
+            for i in range(rows):
+                cells[i] = cells[i] * width + codes[column, np.uint64(start + i)]
+        if len(weights):
+            for i in range(rows):
+                joint[cells[i]] += weights[np.uint64(start + i)]
+        else:
+            for i in range(rows):
+                joint[cells[i]] += 1.0
 
 
 @kernel
 def count_labelled(
     codes: Array, numbers: Array, weights: Array, offsets: Array, labels: Array, k: int
 ) -> tuple[Array, Array, Array]:
-    """Weight by cluster, by (level, cluster), and the count, sum and squares of each number by cluster."""
+    """Weight by cluster, by (level, cluster), and the count, sum and squares of each number by cluster.
+
+    An addition to memory is the slow step, so narrow columns are counted several at a time and parted afterwards.
+    """
     columns, n = codes.shape
-    mass, counts, moments = np.zeros(k), np.zeros(offsets[-1] * k), np.zeros((3 * len(numbers), k))
-    weight, cluster, stride = np.ones(_TILE), np.zeros(_TILE, np.uint64), np.uint64(k)
-    for start in range(0, n, _TILE):
-        rows = min(_TILE, n - start)
-        for i in range(rows):
-            cluster[i] = labels[start + i]
-            if len(weights):
-                weight[i] = weights[start + i]
-            mass[cluster[i]] += weight[i]
-        for c in range(0, columns - 1, 2):  # two columns a turn share the loads and overlap their additions
-            left, right = np.uint64(offsets[c] * k), np.uint64(offsets[c + 1] * k)
-            for i in range(rows):
-                row, j, w = np.uint64(start + i), cluster[i], weight[i]
-                counts[left + np.uint64(codes[c, row]) * stride + j] += w
-                counts[right + np.uint64(codes[c + 1, row]) * stride + j] += w
-        if columns % 2:
-            last = np.uint64(offsets[columns - 1] * k)
-            for i in range(rows):
-                counts[last + np.uint64(codes[columns - 1, np.uint64(start + i)]) * stride + cluster[i]] += weight[i]
-        for d in range(len(numbers)):
-            for i in range(rows):
-                x, j, w = numbers[d, np.uint64(start + i)], cluster[i], weight[i]
-                if x == x:
-                    moments[3 * d, j] += w
-                    moments[3 * d + 1, j] += w * x
-                    moments[3 * d + 2, j] += w * x * x
-    return mass, counts.reshape(offsets[-1], k), moments
+    mass, counts, moments = np.zeros(k), np.zeros((offsets[-1], k)), np.zeros((3 * len(numbers), k))
+    cells, joint = np.zeros(_TILE, np.uint32), np.zeros(_JOINT_CELLS)
+    _count_jointly(codes, weights, offsets[:1], labels, cells, mass)
+    first = 0
+    while first < columns:
+        end, size = first, 1
+        while end < columns and k * size * (offsets[end + 1] - offsets[end]) <= min(_JOINT_CELLS, n // 8):
+            end, size = end + 1, size * (offsets[end + 1] - offsets[end])
+        if end <= first + 1:
+            for i in range(n):
+                row = np.uint64(offsets[first] + codes[first, i])
+                counts[row, np.uint64(labels[i])] += weights[i] if len(weights) else 1.0
+            first += 1
+            continue
+        _count_jointly(codes[first:end], weights, offsets[first : end + 1], labels, cells, joint)
+        for column in range(end - 1, first - 1, -1):  # sum out the last column, leaving the joint of the others
+            width = offsets[column + 1] - offsets[column]
+            size //= width
+            for j in range(k):
+                for at in range(j * size, (j + 1) * size):
+                    total = 0.0
+                    for level in range(width):
+                        counts[offsets[column] + level, j] += joint[at * width + level]
+                        total, joint[at * width + level] = total + joint[at * width + level], 0.0
+                    joint[at] = total if column > first else 0.0
+        first = end
+    for d in range(len(numbers)):
+        for i in range(n):
+            x, own, w = numbers[d, i], np.uint64(labels[i]), weights[i] if len(weights) else 1.0
+            if x == x:
+                moments[3 * d, own] += w
+                moments[3 * d + 1, own] += w * x
+                moments[3 * d + 2, own] += w * x * x
+    return mass, counts, moments
 
 
 @allocating_helper

@@ -3,27 +3,34 @@
 import numpy as np
 
 from morula.arrays import Array
-from morula.kernels.jit import kernel
+from morula.kernels.jit import helper, kernel
+from morula.kernels.squares import transpose_square
 
 _TILE = 256
+_COMPARED = 12
 
 
 @kernel
 def narrow_columns(matrix: Array, out: Array) -> bool:
     """Transpose row-major integers into the bytes of `out`. False if one does not fit in a byte."""
     n, columns = matrix.shape
-    flat, tile = matrix.reshape(n * columns), np.zeros(_TILE * columns, np.uint8)
+    flat, target, tile = matrix.reshape(n * columns), out.reshape(n * columns), np.zeros(_TILE * columns, np.uint8)
     for start in range(0, n, _TILE):
         rows = min(_TILE, n - start)
-        bits = 0
+        low = high = flat[0]
         for at in range(rows * columns):
-            value = np.int64(flat[np.uint64(start * columns + at)])
-            bits |= value  # type: ignore[assignment]
+            value = flat[np.uint64(start * columns + at)]
+            low, high = min(low, value), max(high, value)
             tile[at] = value
-        if bits < 0 or bits > 255:
+        if low < 0 or high > 255:
             return False
+        squared = rows // 8 * 8 if columns >= 8 else 0
+        for left in range(0, columns, 8):
+            column = min(left, columns - 8)  # the last square overlaps the one before it
+            for i in range(0, squared, 8):
+                transpose_square(tile, (i * columns + column, columns), target, (column * n + start + i, n))
         for column in range(columns):
-            for i in range(rows):
+            for i in range(squared, rows):
                 out[column, np.uint64(start + i)] = tile[np.uint64(i * columns + column)]
     return True
 
@@ -39,14 +46,64 @@ def transpose(matrix: Array, out: Array) -> None:
 
 @kernel
 def codes_present(codes: Array, size: int) -> Array:
+    """Stops as soon as every code between the least and the greatest has turned up."""
     present = np.zeros(size, np.bool_)
+    if not len(codes):
+        return present
+    low = high = codes[0]
     for i in range(len(codes)):
-        present[codes[i]] = True
+        low, high = min(low, codes[i]), max(high, codes[i])
+    missing = np.int64(high) - np.int64(low) + 1
+    for i in range(len(codes)):
+        if not present[codes[i]]:
+            present[codes[i]], missing = True, missing - 1
+            if not missing:
+                break
     return present
 
 
 @kernel
+def number_hashes(hashes: Array) -> tuple[Array, Array]:
+    """A code for each hash, in order of first appearance, and the row where each code first appears."""
+    codes, firsts, count = np.empty(len(hashes), np.uint32), np.empty(len(hashes), np.uint32), 0
+    keys, known, mask = np.zeros(1024, np.uint64), np.zeros(1024, np.uint32), np.uint64(1023)
+    row = 0
+    while row < len(hashes):
+        for row in range(row, len(hashes) + 1):  # noqa: B020
+            if row == len(hashes) or 4 * count > mask:
+                break
+            slot = _slot_of(hashes[row], keys, known, mask)
+            if not known[slot]:
+                keys[slot], known[slot], firsts[count] = hashes[row], count + 1, row
+                count += 1
+            codes[row] = known[slot] - 1
+        if row < len(hashes):
+            keys, known = np.zeros(8 * len(keys), np.uint64), np.zeros(8 * len(keys), np.uint32)
+            mask = np.uint64(len(keys) - 1)
+            for code in range(count):
+                slot = _slot_of(hashes[firsts[code]], keys, known, mask)
+                keys[slot], known[slot] = hashes[firsts[code]], code + 1
+    return codes, firsts[:count].copy()
+
+
+@helper
+def _slot_of(key: np.uint64, keys: Array, known: Array, mask: np.uint64) -> np.uint64:
+    slot = (key >> np.uint64(24)) & mask
+    while keys[slot] != key and known[slot]:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@kernel
 def look_up(codes: Array, table: Array, out: Array) -> None:
+    if len(table) <= _COMPARED and out.itemsize == 1:  # comparing runs on many codes at once; indexing does not
+        for start in range(0, len(codes), 16 * _TILE):
+            some, values = codes[start : start + 16 * _TILE], out[start : start + 16 * _TILE]
+            for code in range(len(table)):
+                own, value = codes.dtype.type(code), table[code]
+                for i in range(len(some)):
+                    values[i] = value if some[i] == own else values[i]
+        return
     for i in range(len(codes)):
         out[i] = table[codes[i]]
 

@@ -29,7 +29,7 @@ def whole_records(text: Array, separator: int, quote: int) -> tuple[int, int, in
             feeds = np.uint16(feeds + (byte == _LF))
             marks = np.uint16(marks + (byte == separator))
         longest = max(longest, stop - last_end)
-        if not odd and not quoted and stop + 64 * _TILE < n:  # far from the end, counts are all that is needed
+        if not odd and not quoted and stop + 16 * _TILE < n:  # far from the end, counts are all that is needed
             records, line_count, separator_count = (
                 records + int(feeds),
                 line_count + int(feeds),

@@ -7,7 +7,7 @@ import numpy as np
 
 from morula.arrays import Array
 from morula.blocks.block import Block
-from morula.geometry.centres import INVERSE_SQUARE, Centres
+from morula.geometry.centres import HARD, Centres
 from morula.geometry.layout import Layout, Tally
 
 
@@ -36,7 +36,7 @@ class Means:
         layout, costs = self.layout, self.level_costs
         squares = layout.column_sums(costs * self.shares**2)[layout.column_of]
         table = np.maximum(costs * (1 - 2 * self.shares) + squares, 0) * layout.counted
-        return Centres.of_distances(layout, table, self.means, self.number_costs, INVERSE_SQUARE)
+        return Centres.of_distances(layout, table, self.means, self.number_costs, HARD)
 
     def nearest(self, block: Block) -> tuple[Array, Array]:
         return self.centres.nearest(block)

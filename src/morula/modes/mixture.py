@@ -69,8 +69,12 @@ def variance_floor(values: Array, weights: Array) -> float:
         return 1.0
     values, weights = values[present], weights[present] / weights[present].sum()
     variance = (weights * (values - (weights * values).sum()) ** 2).sum()
-    commonest = np.bincount(np.unique(values, return_inverse=True)[1], weights).max()
-    return float(variance * (1e-4 + 0.5 * commonest**2)) or 1.0
+    distinct, places = np.unique(values, return_inverse=True)
+    if len(distinct) < 2:
+        return 1.0
+    # With less variance than step² / 2π, one recorded value would get a probability above 1.
+    step = np.median(np.diff(distinct)) if len(distinct) > 2 else 0.5 * np.ptp(distinct)
+    return float(max(variance * (1e-4 + 0.5 * np.bincount(places, weights).max() ** 2), step**2 / (2 * np.pi), 1e-12))
 
 
 def free_parameters(centres: Centres) -> int:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from morula.arrays import Array
 from morula.blocks.block import Block
-from morula.geometry.centres import INVERSE_SQUARE, Assigner, Centres
+from morula.geometry.centres import HARD, Assigner, Centres
 from morula.geometry.layout import Layout, Tally
 from morula.kernels.counts import mismatch_table, top_levels
 from morula.kernels.hamming import nearest_mode
@@ -38,7 +38,7 @@ class Prototypes(Assigner, frozen=True):
         table = mismatch_table(self.modes, layout.offsets, layout.first_level, self.column_costs)
         if q is not None:
             table *= q[:, None] + q[self.modes + layout.offsets[:-1]].T[layout.column_of]
-        sharpness = INVERSE_SQUARE if self.fuzziness is None else round(1 / (self.fuzziness - 1), 12)
+        sharpness = HARD if self.fuzziness is None else round(1 / (self.fuzziness - 1), 12)
         number_costs = self.column_costs[layout.columns :]
         return Centres.of_distances(layout, table, self.means.T, number_costs, sharpness, self.hesitation)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from morula.arrays import Array
 from morula.blocks.block import Block
-from morula.geometry.centres import INVERSE_SQUARE, Centres
+from morula.geometry.centres import HARD, Centres
 from morula.geometry.layout import Layout
 from morula.kernels.distances import add_absolute_sums, euclidean_sums, silhouette_widths
 
@@ -46,7 +46,7 @@ def _summed_gaps(block: Block, layout: Layout, labels: Array, k: int, weights: A
     levels = Block(block.codes, block.numbers[:0], weights)
     counts = layout.tally(levels, labels, k).counts * layout.counted
     mismatches = (layout.column_sums(counts)[layout.column_of] - counts) * layout.counted
-    sums = Centres.of_distances(layout, mismatches, np.zeros((0, k)), np.zeros(0), INVERSE_SQUARE).costs(levels)
+    sums = Centres.of_distances(layout, mismatches, np.zeros((0, k)), np.zeros(0), HARD).costs(levels)
     for column, order in zip(block.numbers, orders, strict=True):
         add_absolute_sums(column, order, weights, labels, out=sums)
     return sums

@@ -122,7 +122,7 @@ class Contrasts:
         )
         label = words.brief(answer, 28)
         if not alone or answer.lower() in _NEED_THEIR_COLUMN:
-            label = f"{words.brief(column.name, 28)} {label}"
+            label = f"{words.brief(column.name, 28)} = {label}"
         return Trait(column.name, label, text, float(self.effects[test, level, j]), share, overall)
 
     @cached_property

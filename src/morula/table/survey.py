@@ -20,7 +20,7 @@ from morula.table.words import BLANKS, DOUBTFUL_BLANKS
 
 FEW_NUMBERS = 20  # up to this many distinct numbers may be codes, so the pass collects them
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS = 1_000
 _SAMPLE_PARTS = 4
 _NO_VALUE = BLANKS | DOUBTFUL_BLANKS
 _ID_WORDS = {

@@ -1,0 +1,34 @@
+"""Tables of results, and putting them into a docs page between markers."""
+
+import os
+import platform
+import re
+import sys
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def machine(*packages):
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    processor = model[1] if model else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}, {versions}."
+
+
+def publish(sections):
+    """Usage: [PAGE.md] [SECTION ...]. Each result is printed, and replaces its block in the page if one is given."""
+    warnings.simplefilter("ignore")
+    page = next((Path(word) for word in sys.argv[1:] if word.endswith(".md")), None)
+    for name in [word for word in sys.argv[1:] if not word.endswith(".md")] or sections:
+        text = sections[name]()
+        print(f"\n{name}\n{text}", flush=True)
+        if page:
+            before, rest = page.read_text().split(f"<!-- {name} -->\n")
+            page.write_text(f"{before}<!-- {name} -->\n{text}\n<!-- end -->{rest.split('<!-- end -->', 1)[1]}")
