@@ -38,11 +38,12 @@ def kmodes(X, k):
     return KModes(k, n_init=1, random_state=0).fit(X)
 
 
-def stepmix(X, k, blanks=False, weights=None):
+def stepmix(X, k, weights=None):
     from stepmix.stepmix import StepMix
 
-    kind = "categorical_nan" if blanks else "categorical"
-    return StepMix(k, measurement=kind, random_state=0, verbose=0, progress_bar=0).fit(X, sample_weight=weights)
+    return StepMix(k, measurement="categorical", random_state=0, verbose=0, progress_bar=0).fit(
+        X, sample_weight=weights
+    )
 
 
 def narrow(codes):

@@ -49,6 +49,8 @@ def _kmodes(codes, k, form, folder):
         }
     fit, fitted = timed(lambda: morula.KModes(k, n_init=1).fit(data, sample_weight=weights), _PATIENCE)
     fits, predictions = [], []
+    if form in ("pandas strings", "CSV file") and len(codes) > 100_000:
+        del given[peers.kluster_fudge]  # it takes ten times as long on text, so it is never the fastest
     for peer, get in given.items():
         peer(get()[:2_000], k, 2)
         elapsed, model = timed(lambda peer=peer, get=get: peer(get(), k, 2), _PATIENCE, warm=False)
@@ -73,10 +75,10 @@ def _mixed(codes, truth, k):
     )
 
 
-def _latent(data, k, form, weights):
+def _latent(data, k, weights):
     estimator = morula.LatentClass(k, n_init=1, random_state=0, categorical=range(data.shape[1]))
     ours = timed(lambda: estimator.fit(data, sample_weight=weights), _PATIENCE)[0]
-    return _ratio(ours, timed(lambda: peers.stepmix(data, k, form == "blanks", weights), _PATIENCE, warm=False)[0])
+    return _ratio(ours, timed(lambda: peers.stepmix(data, k, weights), _PATIENCE, warm=False)[0])
 
 
 def against_peers():
@@ -88,9 +90,9 @@ def against_peers():
         with tempfile.TemporaryDirectory() as folder:
             cells, data, weights = _kmodes(codes, k, form, Path(folder))
         cells.append("" if form else _mixed(codes, truth, k))
-        # StepMix builds a one-hot matrix, and takes minutes on the largest of these.
-        affordable = codes.size * shape["levels"] * k < 1e8 and isinstance(data, np.ndarray)
-        cells.append(_latent(data, k, form, weights) if affordable else "")
+        # StepMix builds a one-hot matrix, and takes minutes on the largest of these and on blanks.
+        affordable = codes.size * shape["levels"] * k < 1e8 and form in (None, "weights")
+        cells.append(_latent(data, k, weights) if affordable else "")
         rows.append(
             [
                 ", ".join(size if name == "form" else f"{name} = {size:,}" for name, size in change.items()) or "base",

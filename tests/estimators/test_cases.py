@@ -239,3 +239,15 @@ def test_consensus():
     blanked = np.where(np.random.default_rng(0).random(partitions.shape) < 0.2, np.nan, partitions)
     for search in ("restarts", "dna"):
         assert adjusted_rand(truth, morula.consensus(blanked, 4, search=search)) > 0.97
+
+
+@pytest.mark.parametrize(("columns", "levels", "dtype"), [(3, 5, np.int64), (21, 250, np.uint8), (9, 900, np.int32)])
+def test_the_short_way_for_integer_arrays_equals_the_long_way(columns, levels, dtype):
+    X = planted_codes(2_003, columns, levels, 4)[0].astype(dtype)
+    X[X == 2] = 3
+    fitted = make("KModes", 4).fit(X)
+    assert np.array_equal(fitted.labels_, make("KModes", 4).fit(X.astype(float)).labels_)
+    assert np.array_equal(fitted.transform(X), fitted.transform(X.astype(float)))
+    X[5, 1] = 2
+    with pytest.warns(MorulaWarning, match="1 unseen value, first 2 on row 6"):
+        assert np.array_equal(fitted.transform(X), fitted.transform(X.astype(float)))

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
@@ -8,6 +9,7 @@ from morula.geometry.centres import Centres
 from morula.geometry.layout import Layout
 from morula.modes.mixture import Mixture, from_labels
 from morula.modes.prototypes import Prototypes
+from morula.table.cells import as_text, factorise
 from tests.reference.modes import memberships
 
 
@@ -74,3 +76,25 @@ def test_correlated_classes_equal_scipy():
     assert np.allclose(first.costs(block), expected_costs(np.eye(3)[labels]))
     second = family.estimate(first.soft_tally(block), first)
     assert np.allclose(second.costs(block), expected_costs(first.memberships(block)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_counting_columns_jointly_equals_counting_each(seed):
+    rng = np.random.default_rng(seed)
+    widths, k, n = rng.choice([3, 4, 9, 200], 11), int(rng.integers(1, 9)), 9_001
+    codes, labels = np.array([rng.integers(width, size=n) for width in widths], np.uint8), rng.integers(k, size=n)
+    block = Block(codes, np.zeros((0, n)), rng.random(n * (seed % 2)))
+    expected = [
+        np.bincount(c.astype(int) * k + labels, block.row_weights, w * k) for c, w in zip(codes, widths, strict=True)
+    ]
+    assert np.allclose(
+        Layout.of(widths).tally(block, labels.astype(np.int32), k).counts.ravel(), np.concatenate(expected)
+    )
+
+
+@pytest.mark.parametrize("levels", [1, 300, 40_000])
+def test_text_is_numbered_exactly(levels):
+    words = pl.Series([None, *(f"word {n}" for n in np.random.default_rng(0).integers(levels, size=60_000))])
+    factor = factorise(words)
+    assert len(factor.values) == words.n_unique()
+    assert as_text(factor).equals(words)

@@ -14,6 +14,7 @@ from morula.blocks.shelf import MemoryShelf, Shelf
 R = TypeVar("R")
 
 SAMPLE_ROWS = 10_000
+_LEAST_GLANCE = 2_000
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,10 @@ class Rows:
             folded = Rows.of(fold(block)[0], self.threads, folded=True)
             self._samples[size] = replace(folded, unweighted=self.unweighted)
         return self._samples[size]
+
+    def glance(self) -> "Rows":
+        """A sample that is small beside the table: a twentieth, within bounds. A folded table is its own."""
+        return self if self.folded is not None else self.sample(min(max(self.size // 20, _LEAST_GLANCE), SAMPLE_ROWS))
 
     def draw(self, size: int) -> Block:
         """Rows from all over the table in their order, each as likely as it is heavy."""

@@ -118,7 +118,7 @@ def build_space(
         elif column.has_levels:
             coded.append(Levels(*feature, column.width))
         else:
-            sample = rows.sample().gather()
+            sample = rows.glance().gather()
             coded.append(Bins(*feature, *natural_bins(sample.numbers[feature[1]], sample.weights, bins)))
     return Space(tuple(coded), with_scaling(scaled, rows, scaling), BLANK if missing == "category" else FIRST_LEVEL)
 
@@ -129,7 +129,7 @@ def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tu
     if not features or scaling == "none":
         return tuple(features)
     # Sums are taken about a rough centre and size, so that large or far-off numbers keep their digits.
-    sample = rows.sample().gather()
+    sample = rows.glance().gather()
     rough = [_roughly_scaled(feature, sample) for feature in features]
     moments = np.array(rows.total(partial(_moments, rough)))
     lows, highs = moments[:, :, 3].min(axis=0), moments[:, :, 4].max(axis=0)

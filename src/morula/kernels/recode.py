@@ -109,6 +109,42 @@ def look_up(codes: Array, table: Array, out: Array) -> None:
 
 
 @kernel
+def recode_bytes(tables: Array, out: Array) -> bool:
+    """Replace each byte of `out[column, row]` by `tables[column, byte]`. False, part way, if that is ever 0."""
+    for column in range(len(out)):
+        cells, table = out[column], tables[column]
+        low = high = cells[0]
+        for i in range(len(cells)):
+            low, high = min(low, cells[i]), max(high, cells[i])
+        step, even = np.uint8(table[low] - low), True
+        for value in range(low, high + 1):
+            even &= table[value] > 0 and table[value] == np.uint8(value + step)
+        if even:  # an addition runs on many bytes at once
+            for i in range(len(cells)):
+                cells[i] += step
+            continue
+        for i in range(len(cells)):
+            cells[i] = table[cells[i]]
+            if not cells[i]:
+                return False
+    return True
+
+
+@kernel
+def recode_columns(matrix: Array, tables: Array, out: Array) -> bool:
+    """`out[column, row] = tables[column, matrix[row, column]]`. False, part way, if that is ever 0 or no entry."""
+    n, columns = matrix.shape
+    for start in range(0, n, 4 * _TILE):
+        for column in range(columns):
+            for i in range(np.uint64(start), np.uint64(min(n, start + 4 * _TILE))):
+                value = np.uint64(matrix[i, column])
+                if value >= tables.shape[1] or not tables[column, value]:
+                    return False
+                out[column, i] = tables[column, value]
+    return True
+
+
+@kernel
 def bin_codes(values: Array, edges: Array, blank: int, out: Array) -> None:
     """`blank` for NaN, else one more than that plus the number of edges below the value."""
     for i in range(len(values)):

@@ -48,7 +48,7 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> Fitted:
     else:
         assigner, sizes, labels = _numbered_own(space, assigner, own, table.rows.gather())
         blank_rows = int(table.rows.gather().all_blank().sum())
-    sample = space.project(rows.sample().gather())
+    sample = space.project(rows.glance().gather())
     far_cost = float(weighted_quantiles(assigner.nearest(sample)[1], sample.weights, _FAR_SHARE)[0])
     names = tuple(f"Cluster {number}" for number in range(assigner.k))
     sizes = sizes * table.weight_unit

@@ -23,6 +23,7 @@ from morula.table.schema import Schema
 @dataclass(repr=False, eq=False, kw_only=True)
 class FuzzyKModesMethod(KModesMethod):
     name = "fuzzy-kmodes"
+    _finishes_every_start = False
 
     fuzziness: float = 1.1
 
@@ -64,6 +65,7 @@ class IntuitionisticFuzzyKModesMethod(WeightedFuzzyKModesMethod):
 @dataclass(repr=False, eq=False, kw_only=True)
 class GeneticFuzzyKModesMethod(FuzzyKModesMethod):
     name = "genetic-fuzzy-kmodes"
+    _finishes_every_start = True
 
     init: Any = "random"
     n_init: int = 1

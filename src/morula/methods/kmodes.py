@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from morula.arrays import Array
 from morula.blocks.block import Block
@@ -20,10 +20,15 @@ from morula.table.schema import Schema
 class PrototypeMethod(MultiStart):
     """Settle each start on a sample, then on all rows. Subclasses give the space and the kind of centre."""
 
+    # Where a pass is dear, starts are compared on the sample and only the best goes on.
+    _finishes_every_start: ClassVar[bool] = False
+
     def search(self, schema: Schema, rows: Rows) -> Found:
         space = self._space(schema, rows)
         rows = rows.view(space.project)
-        system = self._system(schema, space, partial(self.start, space, self._none(space, rows)), self.choose)
+        system = self._system(
+            schema, space, partial(self.start, space, self._none(space, rows)), partial(self.choose, space)
+        )
         outcome, details = self._run(system, rows)
         (settled,) = outcome.objects
         details |= {"cost": settled.objective, "n_iter": settled.iterations} | self._details(space, settled.centres)
@@ -33,11 +38,21 @@ class PrototypeMethod(MultiStart):
         rows, sample = cell.data, search_sample(cell.data, self.n_clusters)
         centres = none.joined((yield from self._first_rows(space, cell)))
         if sample is not rows and not isinstance(cell.objects[0], Block):
-            centres = (yield from self._settle(space, sample, centres)).centres
+            rehearsed = yield from self._settle(space, sample, centres)
+            if not self._finishes_every_start:
+                return [rehearsed]
+            centres = rehearsed.centres
         return [(yield from self._settle(space, rows, centres))]
 
-    def choose(self, cell: Cell) -> Steps[list[Any]]:
-        return [(yield from settle_by_size(cell.data, best(cell.objects), self.n_clusters, self.max_iter))]
+    def choose(self, space: Space, cell: Cell) -> Steps[list[Any]]:
+        rows, settled = cell.data, best(cell.objects)
+        if (
+            not self._finishes_every_start
+            and isinstance(self.init, str)
+            and search_sample(rows, self.n_clusters) is not rows
+        ):
+            settled = yield from self._settle(space, rows, settled.centres)
+        return [(yield from settle_by_size(rows, settled, self.n_clusters, self.max_iter))]
 
     def _space(self, schema: Schema, rows: Rows) -> Space:
         raise NotImplementedError
@@ -56,6 +71,7 @@ class PrototypeMethod(MultiStart):
 class KModesMethod(PrototypeMethod):
     name = "kmodes"
     prefer = "categorical"
+    _finishes_every_start = True
 
     init: Any = "cao"
     n_bins: int = 3

@@ -36,7 +36,7 @@ class LatentClassMethod(MultiStart):
         weights = column_weights(schema, self.column_weights)
         space = build_space(schema, rows, weights, as_number=is_amount, missing=self.missing)
         rows = rows.view(space.project)
-        family = Mixture.over(rows.sample().gather(), space.layout, space.weights, smoothing=float(self.smoothing))
+        family = Mixture.over(rows.glance().gather(), space.layout, space.weights, smoothing=float(self.smoothing))
         if self.covariance == "full":
             family = family.with_correlations(space.weights, shrinkage=0.01)
         system = self._system(schema, space, partial(self.start, space, family), partial(self.choose, family))

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from morula.blocks.block import Block, join
 from morula.blocks.rows import Rows
 from morula.errors import MorulaError
@@ -67,4 +65,5 @@ class MultiStart(Method):
 
 def search_sample(rows: Rows, k: int) -> Rows:
     """The rows on which a large table is searched before all of it is used."""
-    return rows.sample() if k <= 100 else rows.sample(int(np.ceil(k / 100)) * 10_000)
+    glance = rows.glance()
+    return glance if glance is rows or glance.mass >= 50 * k else rows.sample(50 * k)

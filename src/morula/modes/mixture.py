@@ -110,7 +110,7 @@ def classes_in_use(centres: Centres, block: Block) -> int:
 
 def with_k_classes(rows: Rows, family: Mixture, fit: Settled[Centres], k: int) -> Steps[Settled[Centres]]:
     """EM can leave a class that is no row's likeliest. Start it again on a far row, if there is one."""
-    if classes_in_use(fit.centres, rows.sample().gather()) == k:
+    if classes_in_use(fit.centres, rows.glance().gather()) == k:
         return fit
     tally: Tally = yield Ask(rows, fit.centres.hard_tally)
     none = Means.none(family.layout, family.weights)

@@ -57,7 +57,10 @@ class Prototypes(Assigner, frozen=True):
         if not self._is_hamming:
             return self.hard_tally(block)
         tally = self.layout.tally(block, self.labels(block), self.k)
-        return tally._replace(objective=float((tally.counts * self.centres.table).sum()))
+        starts = self.layout.offsets[:-1]
+        blank = sum(tally.counts[starts + code].sum() for code in range(self.layout.first_level))
+        matched = (tally.counts[starts + self.modes, np.arange(self.k)[:, None]] * (self.modes > 0)).sum()
+        return tally._replace(objective=max(0.0, float(tally.mass.sum() * len(starts) - blank - matched)))
 
     def moved(self, tally: Tally) -> "Prototypes":
         """The best centres for that tally, less those that are empty or the same as another."""

@@ -13,7 +13,7 @@ from morula.errors import warn
 from morula.files.opening import opened
 from morula.geometry.space import Space
 from morula.store.findings import Findings
-from morula.table.encode import encode, readings_for, unseen_values
+from morula.table.encode import encode, encode_known_numbers, readings_for, unseen_values
 from morula.table.scan import scan_part
 from morula.table.schema import Schema
 from morula.table.source import Part, Source
@@ -45,6 +45,9 @@ def in_space(space: Space, question: Callable[[Block], R], block: Block) -> R:
 def answer_part(
     schema: Schema, readings: list[Reading], question: Callable[[Block], R], part: Part
 ) -> tuple[R, Findings]:
+    in_order = all(reading.place == place for place, reading in enumerate(readings))
+    if in_order and (block := encode_known_numbers(schema, part)) is not None:
+        return question(block), Findings(block.size, {}, {}, 0)
     scan = scan_part(part, 0, readings)
     block = encode(schema, scan)
     found = Findings(scan.size, unseen_values(schema, scan, block), scan.strays, int(block.all_blank().sum()))

@@ -87,7 +87,8 @@ def _factorise_whole(cells: Array) -> Factor | None:
     else:
         codes = np.subtract(cells, cells.dtype.type(low), dtype=code_type(blank + 1), casting="unsafe")
     slots = np.flatnonzero(codes_present(codes, blank + 1))
-    return Factor(codes, [None if slot == blank else slot + low for slot in slots.tolist()], slots)
+    values: list[Value | None] = (slots[slots < blank].astype(cells.dtype) + cells.dtype.type(low)).tolist()
+    return Factor(codes, values + [None] * (len(slots) - len(values)), slots)
 
 
 def _factorise_sorted(cells: Array) -> Factor:

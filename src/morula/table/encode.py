@@ -1,20 +1,19 @@
 """Scanned cells as blocks of codes and numbers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from morula.arrays import Array
 from morula.blocks.block import UNSEEN, Block, code_type
 from morula.errors import MorulaError
-from morula.kernels.recode import look_up
+from morula.kernels.recode import look_up, narrow_columns, recode_bytes, recode_columns
 from morula.table.cells import Factor
 from morula.table.choices import match_name, some_of
 from morula.table.numbers import NumberFormat
 from morula.table.scan import Oddity, Scan
 from morula.table.schema import Schema
-from morula.table.source import Source
+from morula.table.source import MatrixPart, Part, Source
 from morula.table.survey import Glimpse, Reading, sample_cells, settle_formats
 
 
@@ -39,6 +38,21 @@ def encode(schema: Schema, scan: Scan) -> Block:
     for place, column in enumerate(schema.measured):
         numbers[place] = amounts(scan.columns[column.name])
     return Block(codes, numbers)
+
+
+def encode_known_numbers(schema: Schema, part: Part) -> Block | None:
+    """The short way for an array of whole numbers that are all known levels; None for any other part."""
+    if not isinstance(part, MatrixPart) or part.rows.dtype.kind not in "iu" or not part.rows.dtype.isnative:
+        return None
+    rows, tables = part.rows, schema.whole_codes
+    if tables is None or rows.shape[1] != len(tables):
+        return None
+    codes = np.empty(rows.T.shape, tables.dtype)
+    if tables.dtype == np.uint8 and tables.shape[1] == 256:
+        known = narrow_columns(rows, out=codes) and recode_bytes(tables, out=codes)
+    else:
+        known = recode_columns(rows, tables, out=codes)
+    return Block(codes, np.zeros((0, len(rows)))) if known else None
 
 
 def unseen_values(schema: Schema, scan: Scan, block: Block) -> dict[str, Oddity]:
@@ -77,7 +91,7 @@ def readings_for(schema: Schema, source: Source, decimal: str | None = None) -> 
             glimpse.name: NumberFormat(glimpse.number.decimal, form.unit or glimpse.number.unit)
             for glimpse, form in zip(glimpses, known, strict=True)
         }
-        readings = [replace(reading, number=forms.get(reading.name)) for reading in readings]
+        readings = [reading._replace(number=forms.get(reading.name)) for reading in readings]
     return readings or [Reading(0, "", "values")]  # a model of no columns still has to count the rows
 
 

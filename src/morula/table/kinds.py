@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from morula.table.cells import Value
 from morula.table.choices import Choices, keys_of, some_of
@@ -24,7 +25,7 @@ class Judge:
         return self._of_words(reading, values, order)
 
     def _of_numbers(self, reading: Reading, values: Collection[Value | None]) -> Column:
-        numbers = sorted(value for value in values if value is not None and not isinstance(value, str))
+        numbers: list[Any] = sorted([value for value in values if value is not None])
         kind = reading.kind or self._number_kind(numbers, has_blanks=None in values)
         levels = () if kind == "numeric" else tuple(numbers)
         role = "out" if kind == "constant" and reading.role == "fit" else reading.role

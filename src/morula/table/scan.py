@@ -60,7 +60,7 @@ def _read_numbers(cells: Cells, reading: Reading) -> tuple[Cells, list[Oddity]]:
         failed = np.flatnonzero(np.isnan(numbers))
         return numbers, _oddities(cells.gather(failed), failed) if len(failed) > cells.null_count() else []
     unread = []
-    if any(isinstance(value, str) for value in cells.values):
+    if str in set(map(type, cells.values)):
         words = [value if isinstance(value, str) else None for value in cells.values]
         parsed = _parse(pl.Series(words, dtype=pl.String), reading).tolist()
         lost = [word is not None and number != number for word, number in zip(words, parsed, strict=True)]
@@ -101,7 +101,9 @@ def _oddities(words: pl.Series, rows: Array) -> list[Oddity]:
 def _checked(cells: Cells, reading: Reading) -> Factor | Array:
     if isinstance(cells, Factor):
         check_levels(reading.name, len(cells.values))
-        numbers = [value for value in cells.values if type(value) is float]
+        numbers = (
+            [value for value in cells.values if type(value) is float] if float in set(map(type, cells.values)) else []
+        )
     else:
         cells = np.asarray(cells)
         numbers = [np.fmin.reduce(cells, initial=0).item(), np.fmax.reduce(cells, initial=0).item()]

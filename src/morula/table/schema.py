@@ -1,16 +1,18 @@
 """What is learnt about a table's columns at fit, and kept in the model."""
 
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
 
 from morula.arrays import Array
-from morula.blocks.block import BLANK, FIRST_LEVEL, UNSEEN
+from morula.blocks.block import BLANK, FIRST_LEVEL, UNSEEN, code_type
 from morula.table.cells import Value
 from morula.table.numbers import NumberFormat
 from morula.table.words import BLANKS, level_key
+
+_MOST_TABLED = 10_000_000
 
 Kind: TypeAlias = Literal["categorical", "ordinal", "numeric", "date", "id", "text", "constant"]
 Role: TypeAlias = Literal["fit", "describe", "truth", "weight", "out"]
@@ -41,8 +43,10 @@ class Column(msgspec.Struct, frozen=True, dict=True):
         return np.array([np.nan] * FIRST_LEVEL + list(places), dtype=float)
 
     def codes_of(self, values: list[Value | None]) -> list[int]:
-        exact = self._exact_codes
-        return [exact.get(value) or self._code_by_key(value) for value in values]
+        codes: list[Any] = list(map(self._exact_codes.get, values))
+        if None not in codes:
+            return codes
+        return [code or self._code_by_key(value) for code, value in zip(codes, values, strict=True)]
 
     def _code_by_key(self, value: Value | None) -> int:
         if code := self._keyed_codes.get(level_key(value, self.keep_case)):
@@ -52,7 +56,7 @@ class Column(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _exact_codes(self) -> dict[Value | None, int]:
-        return {None: BLANK} | {level: code for code, level in enumerate(self.levels, FIRST_LEVEL)}
+        return dict(zip((None, *self.levels), range(BLANK, self.width), strict=True))
 
     @cached_property
     def _keyed_codes(self) -> dict[str, int]:
@@ -91,6 +95,20 @@ class Schema(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def whole_codes(self) -> Array | None:
+        """[column, value]: the code of each small whole number, if every column is fitted and has only such levels."""
+        if len(self.coded) < len(self.columns) or any(set(map(type, c.levels)) != {int} for c in self.coded):
+            return None
+        levels = [np.array(column.levels) for column in self.coded]
+        size = max(256, *(int(own.max()) + 1 for own in levels))
+        if size * len(levels) > _MOST_TABLED or min(own.min() for own in levels) < 0:
+            return None
+        tables = np.zeros((len(levels), size), code_type(max(column.width for column in self.coded)))
+        for table, own in zip(tables, levels, strict=True):
+            table[own] = FIRST_LEVEL + np.arange(len(own))
+        return tables
 
     def for_prediction(self) -> "Schema":
         """Without any value of a column that was not fitted."""

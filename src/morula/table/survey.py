@@ -1,9 +1,8 @@
 """A first look at a sample, which settles how each column is to be read in the pass over all rows."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -46,8 +45,7 @@ _MEASURED = re.compile(r"\s[-+]\d+[.,]\d")
 _HAS_DIGIT = re.compile(r"\d")
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """How one column is read: as its distinct values, as amounts, or not at all."""
 
     place: int

@@ -36,6 +36,7 @@ _USUAL = ["auto", "kprototypes", "latent-class", "kmeans", "hierarchical"]
 _SPACES = {
     "features": "the features' own space",
     "standardised": "the standardised features",
+    None: "no space: only against the truth",
     "godel": "the space of Gödel splits, not the features' own",
 }
 _ENCODED = "+godel"
@@ -47,7 +48,7 @@ def compare(
     *,
     methods: Sequence[str] | Mapping[str, Any] | None = None,
     seeds: int = 5,
-    space: str = "features",
+    space: str | None = "features",
     raw: bool = False,
     max_rows: int = 5_000,
     **options: Any,
@@ -60,14 +61,16 @@ def compare(
         Besides morula's: kmeans, gaussian-mixture, hierarchical, birch, pam, meanshift and dbscan. A name or label
         that ends in "+godel" runs on Gödel splits. Every method is tested against the first.
     space : "features", "standardised" or "godel"
-        Where the internal indices are taken.
+        Where the internal indices are taken; None leaves them out.
     raw : bool
         Give the baselines unscaled numbers.
     max_rows : int
         A larger table is sampled, because several baselines and indices take quadratic time.
     """
     if space not in _SPACES or seeds < 1:
-        raise MorulaError(f"space is one of {', '.join(_SPACES)}, and seeds at least 1; got {space!r} and {seeds!r}.")
+        raise MorulaError(
+            f"space is one of {', '.join(map(repr, _SPACES))}, and seeds at least 1; got {space!r} and {seeds!r}."
+        )
     named = (
         dict(methods)
         if isinstance(methods, Mapping)
@@ -157,12 +160,14 @@ class _Arena:
             table = self.table((("prefer", own.prefer),) * (own.prefer is not None))
         return lambda seed: np.asarray(fit(replace(own, random_state=seed), table, keep_labels=True).labels)
 
-    def scores(self, labels: Array, space: str) -> dict[str, float | None]:
+    def scores(self, labels: Array, space: str | None) -> dict[str, float | None]:
         labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
         scores: dict[str, float | None] = {}
         if self.truth is not None and (known := self.truth >= 0).any():
             table = agreement.contingency(self.truth[known], labels[known])
             scores |= {name: index(table) for name, index in agreement.INDICES.items()}
+        if space is None:
+            return scores
         defined, points = 1 <= labels.max() < len(labels) - 1, self.points(space)
         for index in (
             separation.silhouette,

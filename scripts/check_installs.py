@@ -1,0 +1,68 @@
+"""Install the wheel, the sdist and a git URL into clean environments outside the checkout, and run the main job.
+
+The wheel goes to the newest Python found, or to the one named in NEWEST_PYTHON, and runs with no cache folder that
+it could write to.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+UV = [sys.executable, "-m", "uv", "--quiet"]
+
+
+def run(*words, **options):
+    return subprocess.run(list(map(str, words)), check=True, text=True, stdout=subprocess.PIPE, **options).stdout
+
+
+def newest_python():
+    if named := os.environ.get("NEWEST_PYTHON"):
+        return named
+    for minor in range(19, 11, -1):
+        program = shutil.which(f"python3.{minor}")
+        if program and subprocess.run([program, "-V"], capture_output=True).returncode == 0:
+            return program
+    print(f"No Python newer than {sys.version.split()[0]} was found; name one in NEWEST_PYTHON.")
+    return sys.executable
+
+
+def check(requirement, python, folder, *, cache):
+    run(*UV, "venv", "--python", python, folder)
+    run(*UV, "pip", "install", "--python", folder / "bin/python", requirement, cwd=folder)
+    environment = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "PYTHONPATH")}
+    (kernels,) = folder.glob("lib/*/site-packages/morula/kernels")
+    if not cache:  # a file where a folder should be stops even root
+        (kernels / "__pycache__").touch()
+        (blocked := folder / "blocked").touch()
+        environment |= {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
+    for command in (
+        "example t.csv",
+        "cluster t.csv --report r.html --model m.morula -o a.csv",
+        "assign m.morula t.csv -o b.csv",
+    ):
+        run(folder / "bin/morula", *command.split(), cwd=folder, env=environment)
+    if "4 clusters in 2,000 rows" not in (folder / "r.html").read_text():
+        sys.exit(f"{requirement}: the report is wrong")
+    if (folder / "a.csv").read_text() != (folder / "b.csv").read_text():
+        sys.exit(f"{requirement}: assign did not give back the training labels")
+    if any(kernels.rglob("*.nbi")) != cache:
+        sys.exit(f"{requirement}: kernels were {'not ' * cache}cached")
+    print(f"ok: {Path(str(requirement)).name} on {run(folder / 'bin/python', '-V').strip()}", flush=True)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        run(*UV, "build", "--out-dir", scratch / "dist", ROOT)
+        (wheel,), (sdist,) = scratch.glob("dist/*.whl"), scratch.glob("dist/*.tar.gz")
+        check(wheel, newest_python(), scratch / "wheel", cache=False)
+        check(sdist, sys.executable, scratch / "sdist", cache=True)
+        check(f"morula @ git+{ROOT.as_uri()}", sys.executable, scratch / "git", cache=True)
+
+
+if __name__ == "__main__":
+    main()
