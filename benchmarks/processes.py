@@ -48,9 +48,7 @@ def files():
         words[:100_000].write_csv(tenth := folder / "tenth.csv")
         small, large = (process([*MORULA, "cluster", file, "-k", 8], 3) for file in (tenth, path))
         for name, code in _PEER_RUNS.items():
-            theirs = process(
-                [sys.executable, "-c", f"import pandas; frame = pandas.read_csv({str(path)!r}); {code}"]
-            )
+            theirs = process([sys.executable, "-c", f"import pandas; frame = pandas.read_csv({str(path)!r}); {code}"])
             rows.append(versus("`morula cluster -k 8`, whole process", large[0], name, theirs[0]))
         rows.append(
             versus(

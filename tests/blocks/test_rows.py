@@ -5,7 +5,7 @@ from morula.blocks.block import Block, fold
 from morula.blocks.shelf import InMemory
 from morula.table.choices import Choices
 from morula.table.learn import learn
-from morula.table.source import source_of
+from morula.table.objects import source_of
 
 
 @pytest.mark.parametrize("seed", range(5))

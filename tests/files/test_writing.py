@@ -38,6 +38,13 @@ def test_parquet_is_untouched_text(result, name, tmp_path):
     assert pl.read_parquet(tmp_path / name)["=name"].to_list() == RISKY * 4
 
 
+def test_a_wide_table_round_trips(tmp_path):
+    result = morula.cluster([[0.5] * 1_200, [1.5] * 1_200] * 3, 2, method="kmodes")
+    result.write(path := tmp_path / "out.csv")
+    path.write_text(path.read_text().replace(",", ", ") + "\n" + ",".join(["1"] * 1_202))
+    assert morula.read(path).shape == (7, 1_202)
+
+
 def test_an_existing_cluster_column_is_kept(tmp_path):
     morula.cluster({"cluster": list("aabb"), "x": [1, 2, 8, 9]}, 2).write(path := tmp_path / "out.csv")
     assert path.read_text().startswith("cluster,x,cluster_2,confidence_2\na,1,0,")

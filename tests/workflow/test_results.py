@@ -142,6 +142,16 @@ def test_compare():
     assert [label.get_text() for label in comparison.plot().axes[0].get_yticklabels()] == names
 
 
+def test_compare_scores_a_table_of_numbers_as_numbers():
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+
+    table = TABLE.select("orders", flag=(pl.col("plan") == "Plus").cast(int))
+    found = morula.compare(table, 2, methods=["kmeans"], seeds=1, raw=True).scores("kmeans", "silhouette")
+    labels = KMeans(2, n_init=10, random_state=0).fit_predict(table.to_numpy().astype(float))
+    assert found == pytest.approx([silhouette_score(table, labels)])
+
+
 def test_pam_ends_where_no_swap_gains():
     from itertools import combinations
 

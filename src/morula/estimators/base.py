@@ -17,7 +17,8 @@ from morula.methods.fitting import fit
 from morula.store.model import Model
 from morula.table.choices import Choices
 from morula.table.learn import Table, checked_weights, learn
-from morula.table.source import Source, source_of
+from morula.table.objects import source_of
+from morula.table.source import Source
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]

@@ -13,11 +13,10 @@ from morula.files.options import FileOptions
 from morula.table.dates import is_date
 from morula.table.numbers import looks_like_number
 from morula.table.source import made_up_names
-from morula.table.words import BLANKS, DOUBTFUL_BLANKS
+from morula.table.words import NO_VALUE
 
 HEAD_ROWS = 200
 
-_NO_VALUE = BLANKS | DOUBTFUL_BLANKS
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 Row = list[str]
@@ -131,12 +130,12 @@ class _Columns:
     """What the rows below a possible header hold."""
 
     def __init__(self, body: list[Row], width: int) -> None:
-        self.cells = [[cell for row in body if (cell := row[at].lower()) not in _NO_VALUE] for at in range(width)]
+        self.cells = [[cell for row in body if (cell := row[at].lower()) not in NO_VALUE] for at in range(width)]
         self.numeric = [bool(c) and sum(map(_is_value, c[:20])) >= 0.8 * len(c[:20]) for c in self.cells]
 
     def _over_numbers(self, row: Row) -> list[str]:
         return [
-            cell for cell, numeric in zip(row, self.numeric, strict=True) if numeric and cell.lower() not in _NO_VALUE
+            cell for cell, numeric in zip(row, self.numeric, strict=True) if numeric and cell.lower() not in NO_VALUE
         ]
 
     def _recurring(self, row: Row) -> int:
@@ -168,7 +167,7 @@ class _Columns:
             return True
         if not units or any(map(_is_value, row)) or self._recurring(row):
             return False
-        others = [cell for cell in row if cell.lower() not in _NO_VALUE and cell not in units]
+        others = [cell for cell in row if cell.lower() not in NO_VALUE and cell not in units]
         return len(set(units)) > 1 or all(map(_BRACKETED.fullmatch, others))
 
 

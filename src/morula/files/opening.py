@@ -23,7 +23,8 @@ from morula.files.delimited import read_delimited
 from morula.files.options import FileOptions
 from morula.files.text import as_utf8, detect_encoding, unpack
 from morula.files.workbook import read_workbook
-from morula.table.source import Source, source_of
+from morula.table.objects import source_of
+from morula.table.source import Source
 
 _TEXT_GROWTH = 6  # bytes in memory for each byte of delimited text
 _BYTES_A_THREAD = 100_000_000

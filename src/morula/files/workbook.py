@@ -47,7 +47,7 @@ def read_workbook(path: Path, options: FileOptions) -> Source:
     if not len(records):
         raise MorulaError(f"Sheet {name!r} has a header but no rows. If that row is a record, give --no-header.")
     pairs = zip(body[records].iter_columns(), typed[records].iter_columns(), bounds.names(), strict=True)
-    frame = pl.DataFrame(_best_form(words, values).alias(column) for words, values, column in pairs)
+    frame = pl.DataFrame([_best_form(words, values).alias(column) for words, values, column in pairs])
     names = bounds.kept_names(np.array([count < frame.height for count in frame.null_count().row(0)]))
     skipped = [(row + 1, what) for row, what in bounds.skipped] + [(int(lines[r]), what) for r, what in others.items()]
     notes = skipped_notes(skipped, "row")

@@ -50,9 +50,9 @@ def _defused(text: pl.Series) -> pl.Series:
 def write_delimited(frames: Frames, file: IO[bytes], separator: str = ",") -> None:
     for number, frame in enumerate(frames):
         if number == 0:
-            header = pl.DataFrame([_defused(pl.Series(frame.columns)).to_list()], orient="row")
+            header = _defused(pl.Series(frame.columns)).to_frame().transpose()
             file.write(header.write_csv(include_header=False, separator=separator).encode())
-        safe = pl.DataFrame(_defused(_as_flat(column)) for column in frame.iter_columns())
+        safe = pl.DataFrame([_defused(_as_flat(column)) for column in frame.iter_columns()])
         file.write(safe.write_csv(include_header=False, separator=separator).encode())
 
 

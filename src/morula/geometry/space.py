@@ -81,10 +81,10 @@ def column_weights(schema: Schema, given: Any) -> dict[str, float]:
         weights = {}
     elif isinstance(given, Mapping) or hasattr(given, "items"):
         weights = {names[find_columns([name], names)[0]]: weight for name, weight in given.items()}
-    elif len(given) == len(names):
+    elif np.shape(given) == (len(names),):
         weights = dict(zip(names, given, strict=True))
     else:
-        raise MorulaError(f"There are {len(given)} column weights for {len(names)} columns.")
+        raise MorulaError(f"column_weights is a mapping, or a number for each of the {len(names)} columns.")
     for name, weight in weights.items():
         if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
             raise MorulaError(f"The weight of column {name!r} must be a number from 0 up, not {weight!r}.")

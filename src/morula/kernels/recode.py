@@ -1,4 +1,4 @@
-"""Turning a user's numbers into column-major codes and scaled values."""
+"""Turning a user's cells into column-major codes and scaled values."""
 
 import numpy as np
 

@@ -33,8 +33,7 @@ class AutoClusterMethod(Method):
         return replace(self, n_init=min(self.n_init or 8, 8))
 
     def search(self, schema: Schema, rows: Rows) -> Found:
-        if self.n_init is not None:
-            self._require_whole(1, "n_init")
+        self._allow_whole(1, "n_init")
         prepared, sample = self._prepared(schema, rows)
         details = self._suggestion(prepared, sample, rows) if self.n_clusters is None else {"k": self.n_clusters}
         ensemble = Ensemble(prepared, details.pop("k"))

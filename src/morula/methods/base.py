@@ -60,6 +60,10 @@ class Method:
             if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
                 raise MorulaError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
+    def _allow_whole(self, least: int, *names: str) -> None:
+        """For options that may be None."""
+        self._require_whole(least, *(name for name in names if getattr(self, name) is not None))
+
     def _require_between(self, name: str, low: float, high: float, *, above: bool = False) -> None:
         value = getattr(self, name)
         if not isinstance(value, numbers.Real) or not low <= float(value) <= high or (above and value == low):

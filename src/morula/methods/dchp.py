@@ -35,6 +35,7 @@ class ConsensusFuzzyKModesMethod(Method):
 
     def search(self, schema: Schema, rows: Rows) -> Found:
         self._require_whole(1, "n_partitions", "max_iter", "n_init")
+        self._allow_whole(1, "patience", "max_base_clusters")
         self._require_whole(2, "population", "n_bins")
         for name in ("fuzziness", "beta"):
             self._require_between(name, 1, 20, above=True)

@@ -80,6 +80,7 @@ class GeneticFuzzyKModesMethod(FuzzyKModesMethod):
         return replace(super().search(schema, rows), sampled=sampled_rows(genetic_sample(rows, self.n_clusters), rows))
 
     def start(self, space: Space, none: Prototypes, cell: Cell) -> Steps[list[Any]]:
+        self._allow_whole(1, "patience")
         self._require_whole(2, "population")
         self._require_between("mutation", 0, 1)
         founder = none.joined((yield from self._first_rows(space, cell)))

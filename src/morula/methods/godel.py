@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,16 +17,15 @@ from morula.automata.rule import Rule
 from morula.automata.selection import PUBLISHED, SPLIT_SIZES
 from morula.blocks.block import Block
 from morula.blocks.rows import Rows
+from morula.ensemble.rule_search import RuleSearch
 from morula.errors import MorulaError
 from morula.geometry.features import equal_bins
 from morula.geometry.points import dense_points
 from morula.geometry.space import Scaling, Space, build_space, column_weights
-from morula.membranes import Cell, PSystem, Steps, Work
 from morula.membranes.clock import entropy
 from morula.methods.base import Found, Method
-from morula.modes.lloyd import settle
 from morula.modes.means import Means
-from morula.quality.silhouette import euclidean_silhouette
+from morula.table.choices import listed
 from morula.table.schema import Schema
 
 _LEAST_ROWS_A_CLUSTER = 2
@@ -44,47 +43,6 @@ def godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, levels: 
         raise MorulaError(f"n_levels must be a whole number from 2 up, not {levels!r}.")
     names = [column.name for column in schema.columns]
     return learn_code(space, names, rows, levels if encoding == "quantised" else None, max_digits)
-
-
-class _Candidate(NamedTuple):
-    silhouette: float
-    labels: Array
-    centres: Means
-    rules: tuple[str, ...]
-
-
-@dataclass(frozen=True, repr=False)
-class _Search:
-    """The rules of the membranes. The system is run on (procedure, sample in the space, all rows in the space)."""
-
-    none: Means
-    refine: bool
-
-    def pair(self, cell: Cell) -> Steps[list[_Candidate]]:
-        labels = yield Work(partial(cell.data[0].labels, cell.objects))
-        return [(yield from self._scored(cell, labels, tuple(map(str, cell.objects[:2]))))]
-
-    def ward(self, cell: Cell) -> Steps[list[_Candidate]]:
-        labels = yield Work(partial(cell.data[0].ward, cell.objects[0]))
-        return [(yield from self._scored(cell, labels, (str(cell.objects[0]), "ward")))]
-
-    def _scored(self, cell: Cell, labels: Array, rules: tuple[str, ...]) -> Steps[_Candidate]:
-        procedure, sample, _ = cell.data
-        block = sample.gather()
-        centres = self.none.moved(self.none.layout.tally(block, labels.astype(np.int32), int(labels.max()) + 1))
-        if self.refine:
-            centres = (yield from settle(sample, centres, procedure.k)).centres
-            labels = centres.nearest(block)[0]
-        silhouette = yield Work(partial(euclidean_silhouette, procedure.points, labels.astype(np.int64), block.weights))
-        return _Candidate(silhouette, labels, centres, rules)
-
-    def best(self, cell: Cell) -> Steps[list[Any]]:
-        procedure, _, rows = cell.data
-        winner = max(cell.objects, key=lambda candidate: (candidate.centres.k, round(candidate.silhouette, 12)))
-        if self.refine:
-            settled = yield from settle(rows, winner.centres, procedure.k, tolerance=1e-5)
-            winner = winner._replace(centres=settled.centres.select(np.argsort(-settled.tally.mass, kind="stable")))
-        return [winner, [(*candidate.rules, candidate.silhouette) for candidate in cell.objects]]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -113,13 +71,8 @@ class AutomatonMethod(Method):
     ) -> Found:
         sample = self._sample(rows)
         # Half, since two one-hot vectors that differ are at squared distance 2.
-        search = _Search(Means.none(space.layout, space.weights, 0.5), refine)
-        system = PSystem(output="best")
-        system.add("best", search.best)
-        for number, rules in enumerate(pairs, 1):
-            system.add(f"pair{number}", search.pair, inside="best", objects=rules)
-        if refine and not self.stage_rules:
-            system.add("ward", search.ward, inside="best", objects=pairs[0][:1])
+        search = RuleSearch(Means.none(space.layout, space.weights, 0.5), refine)
+        system = search.system(pairs, with_ward=refine and not self.stage_rules)
         data = (
             procedure,
             Rows.of(space.project(sample.gather()), rows.threads),
@@ -155,7 +108,7 @@ class GodelCAMethod(AutomatonMethod):
     def search(self, schema: Schema, rows: Rows) -> Found:
         preset = _PUBLISHED if self.published else _DEFAULT
         self = replace(self, **{name: value for name, value in preset.items() if getattr(self, name) is None})
-        self._require_whole(1, "n_init")
+        self._require_whole(1, "n_init", "max_digits")
         self._require_among("merge", *MERGES)
         self._require_among("primary", "literal", "recursive")
         self._require_among("average_of", "features", "numbers")
@@ -179,8 +132,8 @@ class GodelCAMethod(AutomatonMethod):
             self.primary == "recursive",
             most_cells=8,
         )
-        candidates = [self._automaton(rule) for rule in (PUBLISHED if self.rules is None else self.rules)]
-        pairs = self._pairs(candidates, [self._automaton(rule) for rule in self.stage_rules or ()], self.n_init or 1)
+        candidates = [self._automaton(rule) for rule in (PUBLISHED if self.rules is None else listed(self.rules))]
+        pairs = self._pairs(candidates, [self._automaton(rule) for rule in listed(self.stage_rules)], self.n_init or 1)
         return self._searched(space, rows, procedure, pairs, refine=bool(self.refine))
 
     def _automaton(self, rule: Any) -> Automaton:
@@ -212,8 +165,8 @@ class BinaryCAMethod(AutomatonMethod):
         frame = Frame(splits, self.block_size, block.weights, rows.threads)
         points = dense_points(block, space.layout, space.weights)
         procedure = Procedure(frame, points, None, self.n_clusters, "silhouette", recursive=True, most_cells=13)
-        candidates = [BinaryRule(rule) for rule in (BINARY_RULES if self.rules is None else self.rules)]
-        pairs = self._pairs(candidates, [BinaryRule(rule) for rule in self.stage_rules or ()], self.n_init)
+        candidates = [BinaryRule(rule) for rule in (BINARY_RULES if self.rules is None else listed(self.rules))]
+        pairs = self._pairs(candidates, [BinaryRule(rule) for rule in listed(self.stage_rules)], self.n_init)
         return self._searched(space, rows, procedure, pairs, refine=False)
 
 

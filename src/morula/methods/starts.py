@@ -12,9 +12,9 @@ from morula.membranes import Cell, PSystem, Rule, Steps, Work
 from morula.methods.base import Method
 from morula.modes.seeding import SEEDINGS, plus_plus
 from morula.table.encode import encode, readings_for
+from morula.table.objects import source_of
 from morula.table.scan import scan_part
 from morula.table.schema import Schema
-from morula.table.source import source_of
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

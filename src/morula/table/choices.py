@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -65,7 +66,7 @@ def keys_of(spellings: Any) -> frozenset[str]:
 def listed(given: Any) -> list[Any]:
     if given is None:
         return []
-    return [given] if isinstance(given, str | int | float | np.number) else list(given)
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def name_key(name: str) -> str:

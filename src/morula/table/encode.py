@@ -10,11 +10,12 @@ from morula.errors import MorulaError
 from morula.kernels.recode import look_up, narrow_columns, recode_bytes, recode_columns
 from morula.table.cells import Factor
 from morula.table.choices import match_name, some_of
+from morula.table.glimpse import Glimpse, sample_cells, settle_formats
 from morula.table.numbers import NumberFormat
 from morula.table.scan import Oddity, Scan
 from morula.table.schema import Schema
 from morula.table.source import MatrixPart, Part, Source
-from morula.table.survey import Glimpse, Reading, sample_cells, settle_formats
+from morula.table.survey import Reading
 
 
 def amounts(cells: Factor | Array) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 
 from morula.table.cells import Value
 from morula.table.choices import Choices, keys_of, some_of
+from morula.table.glimpse import FEW_NUMBERS
 from morula.table.schema import Column, Kind
-from morula.table.survey import FEW_NUMBERS, Reading
+from morula.table.survey import Reading
 from morula.table.words import BLANKS, DOUBTFUL_BLANKS, blanks_among_words, key_order, level_key, ranked
 
 

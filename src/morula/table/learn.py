@@ -21,6 +21,7 @@ from morula.table.schema import Column, Schema
 from morula.table.source import Source
 from morula.table.survey import Reading, survey
 
+_LARGE_WEIGHT = 20
 _WHY_LEFT_OUT = {"id": "identifiers or names", "text": "free text", "date": "dates"}
 
 
@@ -86,10 +87,11 @@ def learn(source: Source, choices: Choices, backend: Backend, sample_weight: Any
 
     given = None if sample_weight is None else np.split(checked_weights(sample_weight, sum(sizes)), starts[1:])
     weights = [s.weights for s in summaries] if given is None else list(map(_Weights.of, given))
-    unit = _weight_unit(weights, sum(sizes))
+    are_counts = _are_counts(weights, sum(sizes), schema)
+    unit = 1.0 if are_counts else _mean_weight(weights, sum(sizes))
     rows = shelf.view(partial(_block, schema, starts, weight, given, unit))
     masses = [part.total / unit for part in weights]
-    unweighted = None if all(part.whole for part in weights) else Rows(rows.view(Block.unweighted), sizes, sizes)
+    unweighted = None if are_counts else Rows(rows.view(Block.unweighted), sizes, sizes)
     return Table(
         schema,
         Rows(rows, sizes, masses, unweighted=unweighted),
@@ -151,14 +153,18 @@ def checked_weights(weights: Any, rows: int, subject: str = "sample_weight") -> 
     return checked
 
 
-def _weight_unit(weights: list[_Weights], rows: int) -> float:
-    """Whole weights count rows. Others, such as a survey's, say nothing of sample size, so they average 1."""
-    largest, mean = max(part.largest for part in weights), sum(part.total for part in weights) / rows
-    if largest == 0:
+def _are_counts(weights: list[_Weights], rows: int, schema: Schema) -> bool:
+    """Whole weights count rows, unless they are large beside measurements, which do not repeat: a survey's."""
+    if not any(part.largest for part in weights):
         raise MorulaError("Every row weight is zero. At least one must be positive.")
-    if all(part.whole for part in weights):
-        return 1.0
-    return largest if np.isclose(mean, largest, rtol=1e-9, atol=0) else mean
+    measured = any(not column.has_levels for column in schema.fitted)
+    return all(part.whole for part in weights) and not (measured and _mean_weight(weights, rows) > _LARGE_WEIGHT)
+
+
+def _mean_weight(weights: list[_Weights], rows: int) -> float:
+    """Exact when all are equal."""
+    largest, mean = max(part.largest for part in weights), sum(part.total for part in weights) / rows
+    return largest if abs(mean - largest) <= 1e-9 * largest else mean
 
 
 def merge_oddities(by_start: Iterable[tuple[int, dict[str, Oddity]]]) -> dict[str, Oddity]:

@@ -14,7 +14,7 @@ from morula.table.dates import days_since_1970
 from morula.table.numbers import parse_numbers
 from morula.table.source import Part
 from morula.table.survey import Reading
-from morula.table.words import BLANKS, DOUBTFUL_BLANKS, level_key
+from morula.table.words import NO_VALUE, level_key
 
 
 class Oddity(NamedTuple):
@@ -46,7 +46,7 @@ def scan_part(part: Part, index: int, readings: Sequence[Reading]) -> Scan:
         columns[reading.name] = _checked(cells, reading)
         keys = [str(oddity.value).strip().lower() for oddity in unread]
         na_among_numbers |= "na" in keys
-        blanks = BLANKS | DOUBTFUL_BLANKS | reading.blanks
+        blanks = NO_VALUE | reading.blanks
         if words := [oddity for oddity, key in zip(unread, keys, strict=True) if key not in blanks]:
             strays[reading.name] = words[0]._replace(cells=sum(word.cells for word in words))
     return Scan(index, size, columns, strays, na_among_numbers)

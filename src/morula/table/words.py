@@ -20,6 +20,7 @@ BLANKS = frozenset(
 )
 # Blanks among numbers, but possibly answers among words: no insurance, North America, a negative test.
 DOUBTFUL_BLANKS = frozenset({"na", "none", "-", ".", "missing", "nil"})
+NO_VALUE = BLANKS | DOUBTFUL_BLANKS
 
 _SCALES = [
     "strongly disagree|disagree|somewhat disagree|slightly disagree|neutral|neither|undecided"
@@ -69,7 +70,7 @@ def key_order(key: str) -> tuple[bool, float, str]:
 
 def blanks_among_words(keys: Collection[str], spellings: Collection[str], na_is_blank: bool) -> set[str]:
     """The doubtful spellings that mean a blank beside these other answers."""
-    others = [word for word in spellings if level_key(word) not in BLANKS | DOUBTFUL_BLANKS]
+    others = [word for word in spellings if level_key(word) not in NO_VALUE]
     like_region_codes = len(others) > 1 and all(word.isupper() and 1 < len(word) < 6 for word in others)
     yes_or_no = {level_key(word) for word in others} <= {"yes", "no", "y", "n", "0", "1", "t", "f"}
     blanks = {"."} if "+" in keys else {".", "-"}

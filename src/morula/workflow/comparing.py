@@ -28,7 +28,7 @@ from morula.quality.silhouette import gower_silhouette
 from morula.report.comparison import Comparison
 from morula.table.choices import Choices
 from morula.table.learn import Table, learn
-from morula.table.source import source_of
+from morula.table.objects import source_of
 from morula.workflow.clustering import configured
 from morula.workflow.options import sort_options
 
@@ -83,9 +83,9 @@ def compare(
         raise MorulaError("compare takes no row weights, because the baselines do not.")
     with opened(data, file) as (source, backend, _):
         arena = _Arena(
-            cache(lambda own: _sampled(learn(source, replace(choices, **dict(own)), backend), max_rows)), raw
+            cache(lambda prefer: _sampled(learn(source, replace(choices, prefer=prefer), backend), max_rows)), raw
         )
-        table = arena.table(())
+        table = arena.table(None)
         k = k or arena.true_k or AutoClusterMethod(random_state=0).suggest(table.schema, table.rows)["k"]
         check_fit(AutoClusterMethod(k), table)
         runs = []
@@ -113,25 +113,26 @@ def _sampled(table: Table, most: int) -> Table:
 
 @dataclass(frozen=True)
 class _Arena:
-    table: Callable[[tuple[Any, ...]], Table]  # as typed for a method
+    table: Callable[[Any], Table]  # as typed for a method that prefers numbers, categories or neither
     raw: bool
 
     @cached_property
     def has_categories(self) -> bool:
-        return any(column.kind == "categorical" for column in self.table(()).schema.fitted)
+        """Flags and codes that are written as numbers do not count: a table of numbers is scored as one."""
+        return any(column.kind == "categorical" and column.number is None for column in self.table(None).schema.fitted)
 
     @cached_property
     def truth(self) -> Array | None:
-        schema = self.table(()).schema
+        schema = self.table(None).schema
         places = [schema.places[column.name] for column in schema.columns if column.role == "truth"]
-        return self.table(()).rows.gather().codes[places[0]].astype(np.int64) - FIRST_LEVEL if places else None
+        return self.table(None).rows.gather().codes[places[0]].astype(np.int64) - FIRST_LEVEL if places else None
 
     @property
     def true_k(self) -> int | None:
         return None if self.truth is None else len(np.unique(self.truth[self.truth >= 0]))
 
     def _in_space(self, scaling: Scaling) -> tuple[Space, Block]:
-        table = self.table((("prefer", "numeric"),) * (not self.has_categories))
+        table = self.table(None if self.has_categories else "numeric")
         space = feature_space(table.schema, table.rows, None, scaling)
         return space, space.project(table.rows.gather())
 
@@ -144,7 +145,7 @@ class _Arena:
                 return dense_points(
                     block, space.layout, np.repeat([2.0, 1.0], [len(space.coded), len(space.scaled)])
                 )  # plain one-hot
-            code = godel_code(self.table(()).schema, space, Rows.of(block), "quantised", 16, 200_000)
+            code = godel_code(self.table(None).schema, space, Rows.of(block), "quantised", 16, 200_000)
             return code.splits(code.exponents(block), 6).T
 
         return points_in
@@ -157,7 +158,7 @@ class _Arena:
         if encoded:
             table = learn(source_of(self.points("godel")), Choices(prefer="numeric"), InMemory(1))
         else:
-            table = self.table((("prefer", own.prefer),) * (own.prefer is not None))
+            table = self.table(own.prefer)
         return lambda seed: np.asarray(fit(replace(own, random_state=seed), table, keep_labels=True).labels)
 
     def scores(self, labels: Array, space: str | None) -> dict[str, float | None]:

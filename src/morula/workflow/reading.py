@@ -38,7 +38,7 @@ def read(data: Any, **options: Any) -> pl.DataFrame:
         if not note.startswith("Left out"):  # nothing is left out of the frame
             warn(note)
     columns = zip(frame.iter_columns(), table.schema.columns, strict=True)
-    return pl.DataFrame(_tidy(cells, column, choices.date_format) for cells, column in columns)
+    return pl.DataFrame([_tidy(cells, column, choices.date_format) for cells, column in columns])
 
 
 def inspect(data: Any, **options: Any) -> dict[str, Any]:
