@@ -45,7 +45,10 @@ class MemoryShelf:
     threads: int
 
     def ask(self, questions: Sequence[Step]) -> Iterator[list[Any]]:
-        # A task for each pair keeps all threads busy when there is only one block, or only one question.
+        if len(self.items) >= 4 * self.threads:  # a block then stays in one core's cache for all the questions
+            yield from ordered_map(lambda item: answer(item, (), questions), self.items, self.threads)
+            return
+        # With few blocks, a task for each pair keeps all threads busy.
         tasks = [partial(question, item) for item in self.items for question in questions]
         answers = ordered_map(lambda task: task(), tasks, self.threads)
         for _ in self.items:

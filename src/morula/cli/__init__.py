@@ -1,5 +1,7 @@
 """The command line. Commands import the library only when they run, so `--help` answers at once."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -51,4 +53,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed too
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # The libraries make a million lasting objects as they load; looking among them for garbage is time lost.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     commands(prog_name="morula")

@@ -97,7 +97,18 @@ def _fill_costs(
     for group in range(0, width, WIDTH):
         for i in range(rows):
             store(costs, i * width + group, load(bias, group))
-    for column in range(len(codes)):
+    grouped = len(codes) // 4 * 4
+    for column in range(0, grouped, 4):  # four columns for each store
+        a, b, c, d = offsets[column], offsets[column + 1], offsets[column + 2], offsets[column + 3]
+        for group in range(0, width, WIDTH):
+            for i in range(rows):
+                row = np.uint64(first + i)
+                total = load(table, (a + np.intp(codes[column, row])) * width + group)
+                total = total + load(table, (b + np.intp(codes[column + 1, row])) * width + group)
+                total = total + load(table, (c + np.intp(codes[column + 2, row])) * width + group)
+                total = total + load(table, (d + np.intp(codes[column + 3, row])) * width + group)
+                add_to(costs, i * width + group, total)
+    for column in range(grouped, len(codes)):
         base = offsets[column] * width
         for group in range(0, width, WIDTH):
             for i in range(rows):
