@@ -10,7 +10,7 @@ from morula.blocks.block import Block
 from morula.errors import MorulaError, warn
 from morula.files.opening import opened
 from morula.geometry.points import dense_points
-from morula.geometry.space import Scaling, Space, build_space, column_weights
+from morula.geometry.space import Scaling, Space, build_space, column_weights, has_order
 from morula.quality import agreement, separation
 from morula.quality.silhouette import gower_silhouette
 from morula.table.cells import factorise, from_numpy, from_objects
@@ -124,7 +124,7 @@ def _measured(
         table.schema,
         table.rows,
         column_weights(table.schema, None),
-        as_number=lambda column: column.kind != "categorical",
+        as_number=has_order,
         scaling=scaling,
         missing="category" if metric == "hamming" else "ignore",
     )

@@ -74,9 +74,8 @@ class GodelEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstim
         check_is_fitted(self)
         code, features = self.code_, [*self.space_.coded, *self.space_.scaled]
         exponents = np.array([code.factorised(int(number)) for number in numbers]).reshape(-1, len(code.order))
-        values = (exponents + code.lows * code.factors) / code.factors
-        if self.encoding == "exact":
-            values = (exponents + np.rint(code.lows * code.factors)) / code.factors
+        shifts = code.lows * code.factors
+        values = (exponents + (np.rint(shifts) if self.encoding == "exact" else shifts)) / code.factors
         if all(column.kind == "numeric" for column in self.schema_.fitted):
             return np.asarray(values)
         decoded = values.astype(object)

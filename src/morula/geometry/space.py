@@ -69,6 +69,10 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         return Space(coded, tuple(feature for feature in features if isinstance(feature, Scaled)), self.first_level)
 
 
+def has_order(column: Column) -> bool:
+    return column.kind != "categorical"
+
+
 def is_amount(column: Column) -> bool:
     """For mixtures. Ranked words keep their order as numbers; small whole numbers may be mere codes."""
     return not column.has_levels or (column.kind == "ordinal" and column.number is None)

@@ -21,7 +21,7 @@ from morula.ensemble.rule_search import RuleSearch
 from morula.errors import MorulaError
 from morula.geometry.features import equal_bins
 from morula.geometry.points import dense_points
-from morula.geometry.space import Scaling, Space, build_space, column_weights
+from morula.geometry.space import Scaling, Space, build_space, column_weights, has_order
 from morula.membranes.clock import entropy
 from morula.methods.base import Found, Method
 from morula.modes.means import Means
@@ -33,7 +33,7 @@ _LEAST_ROWS_A_CLUSTER = 2
 
 def feature_space(schema: Schema, rows: Rows, weights: Any, scaling: Scaling) -> Space:
     given = column_weights(schema, weights)
-    return build_space(schema, rows, given, as_number=lambda column: column.kind != "categorical", scaling=scaling)
+    return build_space(schema, rows, given, as_number=has_order, scaling=scaling)
 
 
 def godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, levels: int, max_digits: int) -> GodelCode:

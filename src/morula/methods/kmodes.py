@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from morula.arrays import Array
 from morula.blocks.block import Block
 from morula.blocks.rows import Rows
-from morula.geometry.space import Scaling, Space, build_space, column_weights
+from morula.geometry.space import Scaling, Space, build_space, column_weights, has_order
 from morula.membranes import Cell, Steps
 from morula.methods.base import Found
 from morula.methods.starts import MultiStart, search_sample
@@ -96,7 +96,7 @@ class KPrototypesMethod(PrototypeMethod):
             schema,
             rows,
             weights,
-            as_number=lambda c: c.kind != "categorical",
+            as_number=has_order,
             scaling=self.scaling,
             missing=self.missing,
         )
