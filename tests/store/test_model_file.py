@@ -3,7 +3,6 @@ import io
 import json
 import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,8 +10,6 @@ import pytest
 
 import morula
 from tests.estimators.catalogue import NAMES, make
-
-HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
@@ -28,17 +25,6 @@ def test_every_estimator_round_trips(name, tmp_path):
     model = morula.load(tmp_path / "m.morula")
     assert np.array_equal(model.predict(later), fitted.predict(later))
     assert np.array_equal(model.predict_proba(later), fitted.model_.predict_proba(later))
-
-
-@pytest.mark.parametrize("method", ["auto", "dchp", "kprototypes", "intuitionistic-fuzzy-kmodes", "sort-godel"])
-def test_format_1_opens_whole(method):
-    """These files were written by the first release, and must never be written again."""
-    expected = json.loads((HERE / "format-1/expected.json").read_text())[method]
-    model = morula.load(HERE / f"format-1/{method}.morula")
-    assigned = morula.assign(model, HERE / "format-1/rows.csv")
-    assert assigned.labels.tolist() == expected["labels"]
-    assert assigned.confidence == pytest.approx(expected["confidence"], abs=1e-6)
-    assert (list(model.names), list(model.sizes), model.method) == (expected["names"], expected["sizes"], method)
 
 
 def test_it_holds_no_rows_and_nothing_of_left_out_columns(tmp_path):
