@@ -1,5 +1,6 @@
 """How kernels are compiled, cached and called."""
 
+import contextlib
 import functools
 import logging
 import zlib
@@ -10,11 +11,30 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba notices a change only in a kernel's own file, so every cache entry is named after all of them.
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so one that is damaged or cannot be written must not stop a run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()  # an empty index, so that the kernel is saved again
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception as error:
+            logging.getLogger("morula").debug("a kernel was not cached: %s", error)
 
 
 def helper(function: F) -> F:
@@ -32,7 +52,7 @@ def kernel(function: F) -> F:
     function.__qualname__ = f"{name}_{_SOURCES:08x}"
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)
     except RuntimeError:
         logging.getLogger("morula").debug("no writable cache folder: %s compiles in every process", name)
 

@@ -68,6 +68,7 @@ def whitening(
     mass: Array,
     weights: Array,
     shrinkage: float,
+    smoothing: float,
     pooling: float,
 ) -> tuple[Array, Array]:
     """Add correlations to the normal tables of `class_tables`, by a Cholesky factor for each class.
@@ -92,11 +93,20 @@ def whitening(
             variance = weights[d] / (2 * diagonal[3 * d + 1, j])
             for e in range(d + 1):
                 at = d * (d + 1) // 2 + e
-                own = cross[at, j] / (mass[j] + _TINY) - shifts[d, j] * shifts[e, j]
+                # Smoothed and pooled as the variances are, or the two together are no covariance matrix.
+                scatter = cross[at, j] - mass[j] * shifts[d, j] * shifts[e, j]
+                own = (scatter + smoothing * common[at]) / (mass[j] + smoothing + _TINY)
                 left = variance + ridge if e == d else (1 - pooling) * own + pooling * common[at]
                 for before in range(e):
                     left -= factor[d, before] * factor[e, before]
-                factor[d, e] = math.sqrt(max(left, ridge, 1e-9)) if e == d else left / factor[e, e]
+                if e < d:
+                    factor[d, e] = left / factor[e, e]
+                elif left > 0:
+                    factor[d, d] = math.sqrt(max(left, ridge, 1e-9))
+                else:  # blanks can leave correlations that contradict each other, so this column keeps none
+                    for before in range(d):
+                        factor[d, before] = 0.0
+                    factor[d, d] = math.sqrt(variance + ridge)
             for e in range(d + 1):
                 left = 1.0 if e == d else 0.0
                 for between in range(e, d):

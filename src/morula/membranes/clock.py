@@ -21,13 +21,15 @@ class Outcome(NamedTuple):
     trace: Trace
 
 
-def entropy(seed: Seed) -> int | None:
-    """Any of scikit-learn's kinds of `random_state` as a plain seed."""
+def entropy(seed: Seed) -> int:
+    """Any of scikit-learn's kinds of `random_state` as a plain seed. None draws from NumPy's global generator."""
+    if seed is None:
+        return int.from_bytes(np.random.bytes(8))
     if isinstance(seed, np.random.RandomState | np.random.Generator):
         return int.from_bytes(seed.bytes(8))
-    if seed is not None and (not isinstance(seed, numbers.Integral) or seed < 0):
+    if not isinstance(seed, numbers.Integral) or seed < 0:
         raise MorulaError(f"The seed must be a whole number from 0 up, or a NumPy generator, not {seed!r}.")
-    return None if seed is None else int(seed)
+    return int(seed)
 
 
 def run(system: PSystem, data: Any = None, *, seed: Seed = 0, n_jobs: int | None = None) -> Outcome:

@@ -56,7 +56,8 @@ class Mixture:
             cross = tally.cross if len(tally.cross) else np.zeros((numbers * (numbers + 1) // 2, k))
             shifts = normal[0::3] - (normal if before is None else before.normal)[0::3]
             weights = self.weights[layout.columns :]
-            normal, whiten = whitening(normal, cross, shifts, tally.mass, weights, self.shrinkage, self.pooling)
+            regularisers = self.shrinkage, self.smoothing, self.pooling
+            normal, whiten = whitening(normal, cross, shifts, tally.mass, weights, *regularisers)
         centres = Centres(layout, bias, table, normal, whiten, LIKELIHOOD)
         alive = tally.mass > _LEAST_MASS
         return centres if alive.all() else centres.select(np.flatnonzero(alive))
