@@ -1,10 +1,12 @@
 import os
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
 from benchmarks.tables import DATA
+from morula.workflow.reading import inspect
 
 
 def need(available, reason):
@@ -39,3 +41,15 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+def two_groups(rows=300, seed=0):
+    """A word and two numbers, each of which tells two groups apart."""
+    rng = np.random.default_rng(seed)
+    group = rng.integers(2, size=rows)
+    u, v = (20 + 20 * group + rng.normal(size=(2, rows))).round(3)
+    return pl.DataFrame({"a": np.where(group, "x", "y"), "u": u, "v": v})
+
+
+def kinds(table, **options):
+    return {column["name"]: column["kind"] for column in inspect(table, **options)["columns"]}

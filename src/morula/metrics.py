@@ -106,7 +106,7 @@ def _contingency(truth: Any, labels: Any) -> Array:
 def _measured(
     X: Any, labels: Any, metric: str, categorical: Any = None, weights: Any = None
 ) -> tuple[Block, Space, Array]:
-    with opened(X) as (source, backend, _):
+    with opened(X) as (source, backend, *_):
         every = range(len(source.names))
         choices = Choices(
             categorical=every if metric == "hamming" else categorical, prefer="numeric", keep_constants=True

@@ -1,6 +1,8 @@
 """Users' text, made safe to show."""
 
+import os
 import unicodedata
+from pathlib import Path
 
 
 def printable(text: str) -> str:
@@ -8,3 +10,8 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c for c in text)
+
+
+def file_name(path: str | os.PathLike[str]) -> str:
+    """Without the folders above it, which may name a user or a client."""
+    return Path(path).name if Path(path).name not in ("", "..", "~") else "."

@@ -22,12 +22,17 @@ def test_folding_ignores_order_and_keeps_every_row(seed):
     assert folded.weights.sum() == block.weights.sum()
 
 
-def test_a_sample_spans_a_sorted_table_and_follows_its_weights(small_blocks):
+@pytest.mark.parametrize(("order_free_rows", "error"), [(0, 0), (9_000, 0.15)])
+def test_a_sample_spans_a_sorted_table_and_follows_its_weights(order_free_rows, error, small_blocks, monkeypatch):
+    """A large table is sampled by position, which is exact here, and a smaller one by content."""
+    monkeypatch.setattr("morula.blocks.rows.ORDER_FREE_ROWS", order_free_rows)
     values = np.arange(9_000.0)[:, None] + 0.5
     rows = learn(source_of(values), Choices(), InMemory(2)).rows
     drawn = rows.sample(6_000).gather()
     assert len(rows.sizes) == 6
     assert drawn.size == 6_000
-    assert np.histogram(drawn.numbers, 3, (0, 9_000))[0].tolist() == [2_000] * 3
+    assert np.histogram(drawn.numbers, 3, (0, 9_000))[0] == pytest.approx([2_000] * 3, rel=error / 5)
     weighted = learn(source_of(values), Choices(), InMemory(2), np.repeat([0, 1, 3], 3_000)).rows.sample(400).gather()
-    assert np.histogram(weighted.numbers[0], 3, (0, 9_000), weights=weighted.weights)[0].tolist() == [0, 100, 300]
+    assert np.histogram(weighted.numbers[0], 3, (0, 9_000), weights=weighted.weights)[0] == pytest.approx(
+        [0, 100, 300], rel=error
+    )

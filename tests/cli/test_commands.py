@@ -1,3 +1,4 @@
+import dataclasses
 import gzip
 import json
 import os
@@ -15,6 +16,7 @@ from click.testing import CliRunner
 
 import morula
 from morula.cli import commands
+from morula.methods.registry import METHODS, method_named
 
 PROGRAM = [sys.executable, "-m", "morula"]
 
@@ -105,6 +107,21 @@ def test_bad_input_gets_one_message(words, message):
     assert result.stdout == ""
     assert message in result.stderr
     assert result.stderr.count("Error:") == 1
+
+
+@pytest.mark.parametrize("name", ["file", "data", "output", "client", "as_json", "sample_weight", "k", "names"])
+def test_set_takes_only_options_of_the_method(name):
+    assert "not an option of a method" in run("cluster", "c.csv", "--set", f"{name}=x", code=2).stderr
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_value_of_any_option_ends_in_a_traceback(method):
+    morula.example(30).write_csv("c.csv")
+    for option in dataclasses.fields(method_named(method)):
+        for value in ("x", "-1", "[[]]", '{"a": null}'):
+            words = ["cluster", "c.csv", "-k", "2", "--method", method, "--set", f"{option.name}={value}"]
+            result = CliRunner().invoke(commands, words, catch_exceptions=False)
+            assert result.exit_code == 0 or result.stderr.count("Error:") == 1
 
 
 def test_an_unreachable_scheduler(monkeypatch):

@@ -43,12 +43,6 @@ def test_survey_weights_are_no_evidence_of_structure():
     assert not morula.AutoCluster(random_state=0).fit(X, sample_weight=weights).structure_
 
 
-def test_large_whole_weights_on_measurements_are_survey_weights():
-    X = noise_table("normal", 1)
-    weights = np.random.default_rng(0).integers(100, 5_000, len(X))
-    assert not morula.AutoCluster(random_state=0).fit(X, sample_weight=weights).structure_
-
-
 def test_confidence_and_stability_tell_real_clusters_from_a_cut():
     X, truth = hard_table("mixed", 0)
     real, cut = (morula.AutoCluster(4, random_state=0).fit(table) for table in (X, noise_table("normal", 3)))

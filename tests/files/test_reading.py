@@ -211,3 +211,41 @@ def test_real_files_read_as_their_manifest_says(shared):
             assert column["name"] == (name if entry.get("header", True) else f"x{name}")
             assert column["kind"] in (kind.split()[0], *(["ordinal", "constant"] if kind == "numeric" else []))
         assert sum(morula.cluster(path).sizes) == entry["rows"]
+
+
+@pytest.mark.parametrize("position", [0, 40_000])
+def test_one_escaped_quote_takes_no_other_backslash(position, saved):
+    cells = ["C:\\temp\\new", "\\\\server\\share", "end\\"] * 14_000
+    lines = [f"{cell},{row % 2}" for row, cell in enumerate(cells)]
+    lines.insert(position, '"say \\"hi\\", now",1')
+    cells.insert(position, 'say "hi", now')
+    assert morula.read(saved("\n".join(["path,n", *lines])))["path"].to_list() == cells
+
+
+def test_a_file_that_escapes_its_backslashes_too(saved):
+    assert morula.read(saved('a,n\n"C:\\\\new",1\n"5\\" disk",2\n'))["a"].to_list() == ["C:\\new", '5" disk']
+
+
+@pytest.mark.parametrize("separator", ["\x01", "\x1f", "^"])
+def test_any_given_separator(separator, saved):
+    path = saved(("a,b\n" + "x,1\ny,2\n" * 30).replace(",", separator))
+    assert morula.read(path, separator=separator).rows() == [("x", 1), ("y", 2)] * 30
+
+
+@pytest.mark.parametrize("declared", ["date", "DATE 'yyyy-MM-dd'"])
+def test_arff_dates(declared, saved):
+    path = saved(f"@relation r\n@attribute 'the date' {declared}\n@data\n2020-01-02\n?\n", "t.arff")
+    assert list(map(str, morula.read(path)["the date"])) == ["2020-01-02", "None"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp932", "utf-16"])
+def test_a_guessed_encoding_is_named_with_some_of_its_words(encoding, saved):
+    words = ["東京", "大阪"] if encoding == "cp932" else ["Zürich", "Köln"]
+    rows = [f"{words[row % 2]},{words[0]} {row} {words[1]},{row % 7}\n" for row in range(40)]
+    path = saved("city,name,n\n" + "".join(rows), encoding=encoding)
+    result = morula.cluster(path, 2)
+    (note,) = (note for note in result.notes if "encoding" in note)
+    assert inspect(path)["file"]["encoding"] in note
+    assert [repr(word) in note for word in morula.read(path).row(0)[:2]] == [True, False]  # names stay out of a report
+    assert any("encoding" in note for note in morula.assign(result.model, path).notes)
+    assert not any("encoding" in note for note in inspect(path, encoding=encoding)["notes"])

@@ -78,5 +78,5 @@ def test_the_files_cover_every_type_and_every_default():
                 value = getattr(struct, field.name)
                 if isinstance(value, np.ndarray) or value != field.default:
                     overridden.add(key)
-    # Only prototypes hesitate: their tables of costs are derived, and never saved.
-    assert optional - overridden == {("Centres", "hesitation")}
+    # Only prototypes hesitate: their tables of costs are derived and, like a model's inputs, never saved.
+    assert optional - overridden == {("Centres", "hesitation"), ("Model", "inputs")}

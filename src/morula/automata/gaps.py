@@ -61,6 +61,9 @@ class Intervals(Assigner, frozen=True):
     def centres(self) -> Centres:
         return self.members
 
+    def typical_numbers(self) -> Array:
+        return self.code.typical_values()
+
     def seen(self, block: Block) -> Block:
         ranges = FIRST_LEVEL + np.searchsorted(self.cuts, self.code.logs(self.code.exponents(block)))
         return block._replace(codes=ranges.astype(code_type(len(self.members.table)))[None], numbers=block.numbers[:0])

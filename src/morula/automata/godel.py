@@ -49,6 +49,12 @@ class GodelCode(msgspec.Struct, frozen=True, dict=True):
         """Enough for any row within the columns' ranges, and known before any multiplication."""
         return int(self.column_digits.sum() + 1e-6) + 1
 
+    def typical_values(self) -> Array:
+        """[feature, 2]: the median and the middle of the range, in the order of the space."""
+        values = self.lows + np.array([self.fills, self.tops / 2]) / self.factors
+        typical: Array = values.T[np.argsort(self.order)]
+        return typical
+
     def unclipped(self, block: Block) -> Array:
         """[column, row] as floats, with NaN for a blank."""
         scaled = _values(block, self.order)

@@ -47,7 +47,11 @@ class Held:
         return Held, ()
 
     def value(self) -> Any:
-        return _handed_over.get() if self.future is None else self.future.result()
+        if self.future is not None:
+            return self.future.result()
+        if (value := _handed_over.get(None)) is None:
+            raise MorulaError("The rows are held by a Dask cluster, which a pickled result cannot reach.")
+        return value
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,11 +11,26 @@ import numpy as np
 from morula.arrays import Array
 from morula.blocks.block import Block, fold, join
 from morula.blocks.shelf import MemoryShelf, Shelf
+from morula.kernels.recode import hash_rows
 
 R = TypeVar("R")
 
 SAMPLE_ROWS = 10_000
+ORDER_FREE_ROWS = 100_000  # up to here a sample does not depend on row order; past it, sorting would slow every fit
 _LEAST_GLANCE = 2_000
+
+
+@dataclass(frozen=True)
+class ContentOrder:
+    """The rows of a table in an order that their fitted cells alone decide, with equal rows side by side."""
+
+    shelf: Shelf
+    n_fitted: tuple[int, int]  # of the codes and of the numbers
+
+    @cached_property
+    def rows(self) -> Array:
+        hashes = [hashes for (hashes,) in self.shelf.ask([partial(_hashes, *self.n_fitted)])]
+        return np.argsort(np.concatenate(hashes))
 
 
 @dataclass(frozen=True)
@@ -25,13 +41,23 @@ class Rows:
     sizes: Sequence[int]
     masses: Sequence[float]
     folded: Block | None = None  # all the rows, if they are known to be distinct and in order
-    unweighted: "Rows | None" = None  # the same rows, if their weights are not counts and so are no evidence
+    unweighted: "Rows | None" = None  # the same rows, if their weights are survey weights and so are no evidence
+    order: ContentOrder | None = None  # in which to draw samples; None is as the rows stand
     _samples: dict[int, "Rows"] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, block: Block, threads: int = 1, *, folded: bool = False) -> "Rows":
         mass = float(block.weights.sum()) if len(block.weights) else block.size
         return cls(MemoryShelf([block], threads), [block.size], [mass], block if folded else None)
+
+    @classmethod
+    def of_table(cls, shelf: Shelf, sizes: Sequence[int], masses: Sequence[float], n_fitted: tuple[int, int]) -> "Rows":
+        return cls(shelf, sizes, masses, order=ContentOrder(shelf, n_fitted) if sum(sizes) <= ORDER_FREE_ROWS else None)
+
+    def with_survey_weights(self, n_weighted: Sequence[int]) -> "Rows":
+        """`n_weighted` has, for each block, how many of its rows have any weight."""
+        unweighted = Rows(self.shelf.view(_counted_once), self.sizes, n_weighted, order=self.order)
+        return replace(self, unweighted=unweighted)
 
     @property
     def size(self) -> int:
@@ -40,6 +66,16 @@ class Rows:
     @property
     def mass(self) -> float:
         return float(sum(self.masses))
+
+    @property
+    def n_repeated(self) -> int:
+        """The size with each row repeated by its count, so that counts and repeats are sampled alike."""
+        return self.size if self.folded is not None else max(self.size, round(self.mass))
+
+    @property
+    def evidence(self) -> "Rows":
+        """The rows by which to judge whether there are clusters, and how many."""
+        return self if self.unweighted is None else self.unweighted
 
     @property
     def threads(self) -> int:
@@ -64,7 +100,7 @@ class Rows:
         """The same rows with other columns."""
         if self.folded is not None:
             return Rows.of(fold(step(self.folded))[0], self.threads, folded=True)
-        return Rows(self.shelf.view(step), self.sizes, self.masses)
+        return Rows(self.shelf.view(step), self.sizes, self.masses, order=self.order)
 
     def gather(self) -> Block:
         """All rows as one block."""
@@ -78,20 +114,30 @@ class Rows:
         if self.folded is not None and self.size <= size:
             return self
         if size not in self._samples:
-            block = self.gather() if self.size <= size else self.draw(size)
+            block = self.gather() if self.n_repeated <= size else self.draw(size)
             folded = Rows.of(fold(block)[0], self.threads, folded=True)
             self._samples[size] = replace(folded, unweighted=self.unweighted)
         return self._samples[size]
 
     def glance(self) -> "Rows":
         """A sample that is small beside the table: a twentieth, within bounds. A folded table is its own."""
-        return self if self.folded is not None else self.sample(min(max(self.size // 20, _LEAST_GLANCE), SAMPLE_ROWS))
+        if self.folded is not None:
+            return self
+        return self.sample(min(max(self.n_repeated // 20, _LEAST_GLANCE), SAMPLE_ROWS))
+
+    def folded_if_few(self) -> "Rows":
+        return self.sample() if self.n_repeated <= SAMPLE_ROWS else self
 
     def draw(self, size: int) -> Block:
         """Rows from all over the table in their order, each as likely as it is heavy."""
-        edges = np.linspace(0, self.mass, size + 1)
-        edges = np.floor(edges) if self.mass >= size else edges  # whole strata, so that no plain row is drawn twice
+        mass = round(self.mass, 6)  # without the rounding of a sum, which depends on row order
+        edges = np.linspace(0, mass, size + 1)
+        edges = np.floor(edges) if mass >= size else edges  # whole strata, so that no plain row is drawn twice
         marks = edges[:-1] + np.random.default_rng(0).random(size) * np.diff(edges)
+        if self.order is not None:
+            weights = np.concatenate(list(self.map(attrgetter("weights"))))
+            positions = _positions(weights[self.order.rows] if len(weights) else weights, marks, self.size)
+            return join(list(self.map(partial(_rows_among, np.sort(self.order.rows[positions])))))
         ends = np.cumsum(self.masses)
         pieces = np.split(marks, np.searchsorted(marks, ends[:-1]))
         starts = np.cumsum(self.sizes) - self.sizes
@@ -109,8 +155,26 @@ def _itself(block: Block) -> Block:
 
 def _rows_at(marks_by_start: dict[int, Array], block: Block) -> Block:
     marks = marks_by_start[block.start] if block.size else np.zeros(0)
-    rows = np.searchsorted(np.cumsum(block.weights), marks, "right") if len(block.weights) else marks.astype(int)
-    return block.take(np.minimum(rows, block.size - 1)).unweighted()
+    return block.take(_positions(block.weights, marks, block.size)).unweighted()
+
+
+def _positions(weights: Array, marks: Array, size: int) -> Array:
+    """The row on which each mark falls, when the rows' weights are laid end to end."""
+    rows = np.searchsorted(np.cumsum(weights), marks, "right") if len(weights) else marks.astype(int)
+    return np.minimum(rows, size - 1)
+
+
+def _rows_among(rows: Array, block: Block) -> Block:
+    first, last = np.searchsorted(rows, [block.start, block.start + block.size])
+    return block.take(rows[first:last] - block.start).unweighted()
+
+
+def _hashes(n_codes: int, n_numbers: int, block: Block) -> Array:
+    return hash_rows(block.codes[:n_codes], block.numbers[:n_numbers].view(np.uint64))
+
+
+def _counted_once(block: Block) -> Block:
+    return block._replace(weights=np.sign(block.weights))
 
 
 def _add(left: Any, right: Any) -> Any:

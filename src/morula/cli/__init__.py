@@ -2,9 +2,9 @@
 
 import atexit
 import gc
-import os
 import signal
 import sys
+import threading
 import warnings
 from typing import Any
 
@@ -14,17 +14,33 @@ from morula.cli import assign, cluster, compare, consensus, example, explain, in
 from morula.errors import MorulaError, MorulaWarning
 from morula.version import __version__
 
+_stopped = threading.Event()
+
+
+def _stop(*_: Any) -> None:
+    _stopped.set()
+    raise KeyboardInterrupt
+
 
 class _Commands(click.Group):
+    def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
+        context.meta["words"] = list(words)  # for the report
+        return super().parse_args(context, words)
+
     def invoke(self, context: click.Context) -> Any:
-        from morula.cli.printing import tell
+        from morula.cli.printing import silence_stdout, tell
+        from morula.files.atomic import all_or_none
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", MorulaWarning)
             warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}")
             try:
-                return super().invoke(context)
+                with all_or_none():
+                    super().invoke(context)
+                    if _stopped.is_set():  # some library swallowed the interrupt
+                        raise KeyboardInterrupt
+                return None
             except MorulaError as error:
                 tell(f"Error: {error}")
             except MemoryError:
@@ -33,7 +49,7 @@ class _Commands(click.Group):
                 tell("Stopped. No output was changed.")
                 context.exit(130)
             except BrokenPipeError:
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                silence_stdout()
             except OSError as error:
                 tell(f"Error: {error}")
         raise click.exceptions.Exit(1)
@@ -50,7 +66,14 @@ for _module in (cluster, assign, inspect, explain, consensus, compare, rules, ex
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed too
+    for name in (
+        "SIGINT",
+        "SIGTERM",
+        "SIGHUP",
+        "SIGQUIT",
+    ):  # as Ctrl-C, so that scratch files are removed
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
+            signal.signal(getattr(signal, name), _stop)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # The libraries make a million lasting objects as they load; looking among them for garbage is time lost.

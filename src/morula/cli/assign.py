@@ -13,6 +13,7 @@ from morula.cli.printing import progress, show
 @click.argument("file")
 @options.output_option
 @options.json_option
+@options.cell_options
 @options.file_options
 @options.machine_options
 def command(model: str, file: str, output: str | None, as_json: bool, scheduler: str | None, **given: Any) -> None:

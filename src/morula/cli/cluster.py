@@ -10,6 +10,9 @@ from morula.cli.delivering import check_files, deliver
 from morula.cli.printing import progress, show
 from morula.methods.registry import METHODS
 
+_NOT_SETTINGS = {"file", "data", "table", "client", "sample_weight", "settings"}
+_SHARED_NAMES = {"categorical", "numeric", "ignore", "n_jobs"}  # options of the command, and of every method too
+
 
 @click.command("cluster")
 @click.argument("file")
@@ -33,7 +36,10 @@ from morula.methods.registry import METHODS
 @options.machine_options
 def command(file: str, settings: tuple[str, ...], **given: Any) -> None:
     """Find, explain and save the clusters of FILE (- is standard input)."""
-    run(file, **given | options.settings_of(settings))
+    chosen = options.settings_of(settings)
+    if taken := [name for name in chosen if name in _NOT_SETTINGS or (name in given and name not in _SHARED_NAMES)]:
+        raise click.BadParameter(f"{taken[0]!r} is not an option of a method.", param_hint="--set")
+    run(file, **given | chosen)
 
 
 def run(

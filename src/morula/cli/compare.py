@@ -43,11 +43,11 @@ from morula.cli.printing import progress, show
 def command(file: str, plot: str | None, as_json: bool, **given: Any) -> None:
     """Run methods side by side over seeds, with indices, timings and t-tests."""
     with progress():
-        from morula.files.atomic import check_outputs
+        from morula.files.inputs import check_outputs, input_files
         from morula.report.plots import save_figure
         from morula.workflow.comparing import compare
 
-        check_outputs([plot], [file])
+        check_outputs(input_files(file), others=[plot])
         comparison = compare(file, **options.given(given))
         if plot:
             save_figure(comparison.plot(), plot)

@@ -17,9 +17,10 @@ def command(file: str, rows: int, seed: int, force: bool) -> None:
     from morula.errors import MorulaError
     from morula.files.atomic import replacing
     from morula.files.writing import writer_for
+    from morula.table.typed import OriginalTypes
     from morula.workflow.examples import example
 
     if Path(file).exists() and not force:
         raise MorulaError(f"{file} exists. Give --force to replace it.")
     with replacing(file) as scratch:
-        writer_for(file)(iter([example(rows, seed)]), scratch)
+        writer_for(file)(iter([example(rows, seed)]), scratch, OriginalTypes())

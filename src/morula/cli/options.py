@@ -34,17 +34,21 @@ file_options = _all(
     click.option("--pad-rows", is_flag=True, help="Take the missing cells of a short line for blanks."),
     click.option("--memory", metavar="SIZE", help="Stream a table whose cells need more than this.  [default: 1GB]"),
 )
-column_options = _all(
-    _columns("ignore", "Leave a column out."),
-    _columns("categorical", "Read a column as categories."),
-    _columns("ordinal", "Read a column as ranked categories."),
-    _columns("numeric", "Read a column, even of dates, as numbers."),
+cell_options = _all(
     click.option(
         "--blank",
         multiple=True,
         metavar="TEXT",
         help="A further spelling of a blank, such as -999. Repeatable.",
     ),
+    click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y, for dates used as numbers."),
+)
+column_options = _all(
+    _columns("ignore", "Leave a column out."),
+    _columns("categorical", "Read a column as categories."),
+    _columns("ordinal", "Read a column as ranked categories."),
+    _columns("numeric", "Read a column, even of dates, as numbers."),
+    cell_options,
     click.option(
         "--not-blank",
         multiple=True,
@@ -52,11 +56,11 @@ column_options = _all(
         help="A spelling that is an answer, such as NA. Repeatable.",
     ),
     click.option("--keep-case", is_flag=True, help="Tell answers apart by letter case."),
-    click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y, for dates used as numbers."),
 )
 profile_options = _all(
     _columns("describe", "Profile a column without clustering on it."),
-    click.option("--weight", metavar="COL", help="A column of row weights."),
+    click.option("--weight", metavar="COL", help="Survey weights: they change shares and centres, not the evidence."),
+    click.option("--count", metavar="COL", help="How many rows each row stands for."),
     click.option("--report", metavar="FILE", help="Write an HTML report."),
     click.option("--name", "names", multiple=True, metavar="N=NAME", help="Name cluster N. Repeatable."),
 )

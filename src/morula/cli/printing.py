@@ -1,6 +1,8 @@
 """Results go to stdout; progress and notes go to stderr."""
 
 import json
+import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -9,7 +11,7 @@ from typing import Any
 
 import click
 
-from morula.printable import printable
+from morula.printable import file_name, printable
 
 
 def tell(message: str) -> None:
@@ -19,11 +21,27 @@ def tell(message: str) -> None:
 def show(result: Any, as_json: bool, *, aside: bool = False) -> None:
     """`aside` keeps stdout free for a table."""
     text = json.dumps(result if isinstance(result, dict) else result.to_dict()) if as_json else str(result)
-    click.echo(text, err=aside)
+    try:
+        click.echo(text, err=aside)
+    except BrokenPipeError:  # a reader such as `head` has seen enough, which is no reason to drop the outputs
+        silence_stdout()
+
+
+def silence_stdout() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def command_line() -> str:
-    return shlex.join(["morula", *sys.argv[1:]])
+    """As it was typed, but with no folder and no address."""
+    context = click.get_current_context()
+    paths = [context.params.get(name) for name in ("file", "output", "report", "model")]
+    shown = {path: file_name(path) for path in paths if path} | {context.params.get("scheduler"): "ADDRESS"}
+    words = ["morula"]
+    for word in context.meta["words"]:
+        option = re.match(r"--\w+=|-o|", word)
+        prefix = option[0] if option and word not in shown else ""
+        words.append(prefix + shown.get(word.removeprefix(prefix), word.removeprefix(prefix)))
+    return shlex.join(words)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """The scikit-learn side of every method."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +13,17 @@ from morula.arrays import Array
 from morula.blocks.block import Block
 from morula.errors import MorulaError, warn
 from morula.estimators.centres import centre_values, typed_frame
+from morula.files.dask_frame import is_dask_frame
+from morula.files.inputs import is_path
 from morula.files.opening import opened
 from morula.methods.base import Method
 from morula.methods.fitting import fit
 from morula.store.model import Model
 from morula.table.choices import Choices
-from morula.table.learn import Table, checked_weights, learn
+from morula.table.learn import Table, learn
 from morula.table.objects import source_of
 from morula.table.source import Source
+from morula.table.weights import checked_weights
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -29,11 +34,13 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.allow_nan = True
         return tags
 
-    def _learn(self, X: Any, choices: Choices, n_jobs: int | None, sample_weight: Any = None) -> Table:
+    def _learn(
+        self, X: Any, choices_for: Callable[[Source], Choices], n_jobs: int | None, sample_weight: Any = None
+    ) -> Table:
         for attribute in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, attribute)
-        with opened(X, n_jobs=n_jobs) as (source, backend, _):
-            table = learn(source, choices, backend, sample_weight)
+        with opened(X, n_jobs=n_jobs) as (source, backend, _, inputs):
+            table = replace(learn(source, choices_for(source), backend, sample_weight), inputs=inputs)
         for note in table.notes:
             warn(note)
         self.n_features_in_ = len(source.names)
@@ -43,7 +50,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        if isinstance(X, str | os.PathLike):
+        if is_path(X) or is_dask_frame(X):
             return X
         source: Source = source_of(X)
         if not source.named and len(source.names) != self.n_features_in_:
@@ -58,11 +65,8 @@ class Clusterer(ClusterMixin, TableEstimator, Method):  # type: ignore[misc]
     model_: Model
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of a frame, an array, lists or a file. A row's weight counts as repeats of it."""
-        # Having named an array's categories, a user means the other columns as numbers.
-        prefer = self.prefer or ("numeric" if self.categorical is not None and isinstance(X, np.ndarray) else None)
-        choices = Choices(categorical=self.categorical, numeric=self.numeric, ignore=self.ignore, prefer=prefer)
-        table = self._learn(X, choices, self.n_jobs, sample_weight)
+        """Cluster the rows of a frame, an array, lists or a file. Whole weights repeat their rows."""
+        table = self._learn(X, self.choices, self.n_jobs, sample_weight)
         fitted = fit(self, table, keep_labels=True)
         for note in fitted.notes:
             warn(note)

@@ -46,7 +46,7 @@ class GodelEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstim
     def fit(self, X: Any, y: Any = None) -> Self:
         if self.split_size not in range(1, 11):
             raise MorulaError(f"split_size must be from 1 to 10, not {self.split_size!r}.")
-        table = self._learn(X, Choices(prefer="numeric", keep_constants=True), self.n_jobs)
+        table = self._learn(X, lambda _: Choices(prefer="numeric", keep_constants=True), self.n_jobs)
         if not table.schema.fitted:
             raise MorulaError("There is no usable column.")
         self.schema_, self.space_ = table.schema, feature_space(table.schema, table.rows, None, "none")
@@ -95,7 +95,8 @@ class GodelEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstim
 
     def _per_row(self, X: Any, question: Any) -> Array:
         rows = self._checked(X)
-        return per_row(self.schema_, self.space_, rows, question, self.n_jobs)
+        sizes = self.space_.typical_sizes(self.code_.typical_values())
+        return per_row(self.schema_, self.space_, sizes, rows, question, self.n_jobs)
 
     def _exponents(self, block: Block) -> Array:
         code = self.code_

@@ -10,7 +10,7 @@ from morula.blocks.block import Block
 from morula.estimators.base import CentreClusterer
 from morula.methods.auto import AutoClusterMethod
 from morula.methods.latent import LatentClassMethod
-from morula.methods.stability import STABILITY_ROWS, stability
+from morula.methods.stability import stability
 from morula.modes.mixture import free_parameters
 from morula.quality.structure import shows_structure
 from morula.store.labelling import Labeller
@@ -59,10 +59,7 @@ class AutoCluster(_Mixture, AutoClusterMethod):
     def _finish(self, table: Table) -> None:
         space, labeller = self.model_.space, Labeller(self.model_.space, self.model_.assigner)
         self.confidence_ = np.concatenate([labelled.confidence for labelled in table.rows.map(labeller)])
-        sample = table.rows.sample(STABILITY_ROWS).gather()
-        self.stability_ = stability(
-            self, table.schema, sample, labeller(sample).labels, self.n_clusters_, table.rows.threads
-        )
+        self.stability_ = stability(self, table.schema, table.rows, labeller)
         if not hasattr(self, "structure_"):
             self.structure_ = shows_structure(space, table.rows)
 

@@ -1,7 +1,9 @@
 """A Dask frame, whose partitions become parts."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -9,7 +11,9 @@ import polars as pl
 from morula.blocks.cluster import Held
 from morula.errors import MorulaError
 from morula.table.cells import Cells
-from morula.table.source import PandasPart, Source
+from morula.table.pandas_rows import PandasPart, index_columns, only_counts_rows, original_types
+from morula.table.source import Source
+from morula.table.typed import as_strings
 
 
 def is_dask_frame(data: Any) -> bool:
@@ -19,30 +23,50 @@ def is_dask_frame(data: Any) -> bool:
 @dataclass(frozen=True)
 class _Partition:
     held: Held | None
+    index_names: tuple[str, ...]
     delayed: Any = None  # with no cluster, each pass computes the partition again
+    fingerprint: str | None = None  # of what the first pass got
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        return self._rows().cells(columns, most)
+        return PandasPart(self._rows()).cells(columns, most)
 
     def frame(self) -> pl.DataFrame:
-        return self._rows().frame()
+        rows = self._rows()
+        if self.fingerprint is not None and _size_and_fingerprint(rows)[1] != self.fingerprint:
+            raise MorulaError(
+                "The Dask frame no longer gives the rows that it first gave. Persist it before it is used."
+            )
+        return PandasPart(rows, self.index_names).frame()
 
-    def _rows(self) -> PandasPart:
-        return PandasPart(self.held.value() if self.held else self.delayed.compute(scheduler="synchronous"))
+    def _rows(self) -> Any:
+        return self.held.value() if self.held else self.delayed.compute(scheduler="synchronous")
+
+
+def _size_and_fingerprint(rows: Any) -> tuple[int, str]:
+    digest = hashlib.sha256()
+    for column in PandasPart(rows).frame().iter_columns():
+        digest.update((as_strings(column) if column.dtype == pl.Categorical else column).hash().to_numpy().tobytes())
+    return len(rows), digest.hexdigest()
 
 
 def dask_source(frame: Any, client: Any) -> tuple[Source, Any]:
     """The frame's source, and the client to use: the one given, else the default one, else None."""
+    import dask
     from distributed import default_client
 
+    # An unnamed index of integers only counts the rows of each partition.
+    empty, pieces = frame._meta, frame.to_delayed()
+    index = () if only_counts_rows(empty.index) else index_columns(empty)
     try:
         client = client or default_client()
     except ValueError:
-        sizes, parts = frame.map_partitions(len).compute(), [_Partition(None, one) for one in frame.to_delayed()]
+        sizes, fingerprints = zip(*dask.compute(*map(dask.delayed(_size_and_fingerprint), pieces)), strict=True)
+        parts = [_Partition(None, index, *own) for own in zip(pieces, fingerprints, strict=True)]
     else:
-        futures = client.compute(frame.to_delayed())
-        sizes, parts = client.gather(client.map(len, futures)), [_Partition(Held(future)) for future in futures]
+        futures = client.compute(pieces)
+        sizes, parts = client.gather(client.map(len, futures)), [_Partition(Held(future), index) for future in futures]
     if not sum(sizes):
         raise MorulaError("The table has no rows.")
     filled = [part for part, size in zip(parts, sizes, strict=True) if size]
-    return Source([str(name) for name in frame.columns], filled, pandas=True), client
+    names = [str(name) for name in frame.columns]
+    return Source(names, filled, pandas=True, original_types=partial(original_types, empty, index)), client

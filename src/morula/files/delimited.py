@@ -15,12 +15,14 @@ from morula.arrays import Array
 from morula.blocks.shelf import Backend
 from morula.errors import MorulaError
 from morula.files.bounds import HEAD_ROWS, Bounds, find_bounds, kept_columns
-from morula.files.options import FileOptions
+from morula.files.dialect import Dialect, LineError, detect_dialect
+from morula.files.inputs import Stamp
+from morula.files.options import FileOptions, NoRowsError
 from morula.files.records import Piece, other_rows, skipped_notes
-from morula.files.text import Dialect, LineError, detect_dialect
 from morula.kernels.records import whole_records
 from morula.limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES
 from morula.table.source import PolarsPart, Source, check_width, pick_columns
+from morula.table.typed import OriginalTypes
 
 _PIECE_BYTES = 1 << 24
 _HEAD_BYTES = 1 << 18
@@ -47,15 +49,17 @@ class _Read(NamedTuple):
 
 @dataclass(frozen=True)
 class _Reader:
-    path: Path
+    stamp: Stamp
     dialect: Dialect
     bounds: Bounds
     options: FileOptions
 
     def read(self, span: _Span, keep: bool = True) -> _Read:
-        with self.path.open("rb") as file:
+        self.stamp.check()
+        with self.stamp.path.open("rb") as file:
             file.seek(span.start)
             data = file.read(span.size)
+        self.stamp.check()
         piece = self._parse_plain(data, span) or self._parse_any(data, span)
         if span.has_long_line:
             _check_cells(piece)
@@ -79,17 +83,18 @@ class _Reader:
         if span.regular_rows is None:
             return None
         schema = dict.fromkeys(self.bounds.names(), pl.String)
-        separator, quote, _ = self.dialect
+        separator, quote = self.dialect.separator, self.dialect.quote
         try:
             frame = pl.read_csv(data, has_header=False, schema=schema, separator=separator, quote_char=quote)
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, OSError):  # the latter if the text starts as zlib data does, with x^
             return None
         return Piece(frame, span.first_line + np.arange(frame.height)) if frame.height == span.regular_rows else None
 
     def _parse_any(self, data: bytes, span: _Span) -> Piece:
         width, lines, counts, rows = self.bounds.width, [], [], []
         try:
-            for line, cells in self.dialect.rows(_decoded(data)):
+            text = _decoded(data)
+            for line, cells in self.dialect.with_escapes_of(text).rows(text):
                 lines.append(line)
                 counts.append(len(cells) if len(cells) <= width or any(map(str.strip, cells[width:])) else width)
                 rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
@@ -117,11 +122,12 @@ def _check_cells(piece: Piece) -> None:
 
 def read_delimited(path: Path, options: FileOptions, backend: Backend, *, keep: bool) -> Source:
     """`path` holds UTF-8. With `keep` the cells stay in memory; without, each pass parses its piece again."""
+    stamp = Stamp.of(path)
     head, mark = _head(path)
     try:
         text = _decoded(head)
         if not text.strip(' \t\r\n,;|"'):
-            raise MorulaError("It is empty.")
+            raise NoRowsError("It is empty.")
         dialect = detect_dialect(text, options.separator)
         records = list(islice(dialect.rows(text), HEAD_ROWS + (options.skip_rows or 0)))
     except LineError as error:
@@ -131,11 +137,11 @@ def read_delimited(path: Path, options: FileOptions, backend: Backend, *, keep: 
     bounds = find_bounds(rows, options)
     lines_above = records[bounds.body][0] if bounds.body < len(records) else len(head.splitlines())
     start = mark + sum(len(line[0]) for line in islice(_LINE.finditer(head), lines_above))
-    reader = _Reader(path, dialect, bounds, options)
+    reader = _Reader(stamp, dialect, bounds, options)
     spans = list(_spans(reader, start, lines_above + 1))
     reads = list(backend.run([partial(reader.read, span, keep) for span in spans]))
     if not any(read.rows for read in reads):
-        raise MorulaError("It has a header but no rows. If that line is a record, give --no-header.")
+        raise NoRowsError("It has a header but no rows. If that line is a record, give --no-header.")
 
     names = bounds.kept_names(np.any([read.filled for read in reads], axis=0))
     parts = [
@@ -158,6 +164,9 @@ def read_delimited(path: Path, options: FileOptions, backend: Backend, *, keep: 
         notes=skipped_notes(skipped, "line"),
         facts={"separator": str(dialect), "header": "no" if bounds.header is None else "yes"},
         place=partial(_line_of, jumps),
+        first_is_unnamed=bounds.first_is_unnamed(names),
+        schemas=[dict.fromkeys(names.values(), pl.String)] * len(parts),
+        original_types=partial(OriginalTypes, is_text=True),
     )
 
 
@@ -183,8 +192,8 @@ def _head(path: Path) -> tuple[bytes, int]:
 
 
 def _spans(reader: _Reader, start: int, line: int) -> Iterator[_Span]:
-    (separator, quote, escape), first, window = reader.dialect, True, _PIECE_BYTES
-    with reader.path.open("rb") as file:
+    (separator, quote, escape, doubles_escapes), first, window = reader.dialect, True, _PIECE_BYTES
+    with reader.stamp.path.open("rb") as file:
         end, room = _end_of_text(file, start), np.empty(0, np.uint8)
         while start < end:
             last = end - start < 1.25 * window  # so that the last piece holds all that closes the table
@@ -196,7 +205,7 @@ def _spans(reader: _Reader, start: int, line: int) -> Iterator[_Span]:
             if last:
                 data[-2:] = ord("\n")
             if escape:
-                masked = data.tobytes().replace(f"{escape}{escape}".encode(), b"..")
+                masked = data.tobytes().replace(2 * escape.encode(), b"..") if doubles_escapes else data.tobytes()
                 data = np.frombuffer(masked.replace(f"{escape}{quote}".encode(), b".."), np.uint8)
             size, records, lines, marks, longest, plain = whole_records(data, ord(separator), ord(quote))
             if last and size < len(data) - 1:

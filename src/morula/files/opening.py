@@ -6,23 +6,31 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from morula.blocks.cluster import OnCluster
 from morula.blocks.disk import OnDisk
+from morula.blocks.forks import require_polars_threads
 from morula.blocks.shelf import Backend, InMemory
 from morula.blocks.threads import thread_count
 from morula.errors import MorulaError
-from morula.files import parquet
 from morula.files.arff import read_arff
 from morula.files.dask_frame import dask_source, is_dask_frame
 from morula.files.delimited import read_delimited
-from morula.files.options import FileOptions
-from morula.files.text import as_utf8, detect_encoding, unpack
+from morula.files.delta import copy_live_rows
+from morula.files.folder import DELTA_LOG, joined, list_folder
+from morula.files.inputs import InputFile, input_files, is_path
+from morula.files.known import Known
+from morula.files.options import FileOptions, NoRowsError
+from morula.files.parquet import ParquetFile, describe_parquet, read_parquet
+from morula.files.text import UTF_8, as_utf8, detect_encoding, unpack
 from morula.files.workbook import read_workbook
+from morula.table.choices import some_of
 from morula.table.objects import source_of
 from morula.table.source import Source
 
@@ -35,48 +43,82 @@ class Opened(NamedTuple):
     source: Source
     backend: Backend
     in_memory: bool
-
-
-def is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
+    inputs: tuple[InputFile, ...] = ()
 
 
 @contextmanager
 def opened(
-    data: Any, options: FileOptions | None = None, n_jobs: int | None = None, client: Any = None
+    data: Any, options: FileOptions | None = None, n_jobs: int | None = None, client: Any = None, *, copy: bool = False
 ) -> Iterator[Opened]:
-    """A path ("-" is standard input) or an object. Scratch copies last until the block ends."""
+    """A path ("-" is standard input) or an object. Scratch copies last until the block ends.
+
+    With `copy`, later changes to an object do not reach the source.
+    """
     threads = thread_count(n_jobs)
+    if not _is_array_of_numbers(data):
+        require_polars_threads()
     if is_dask_frame(data):
         source, client = dask_source(data, client)
         yield Opened(source, InMemory(threads) if client is None else OnCluster(client, threads), client is None)
     elif not is_path(data):
-        yield Opened(source_of(data), InMemory(threads) if client is None else OnCluster(client, threads), True)
+        yield Opened(
+            source_of(data, copy=copy), InMemory(threads) if client is None else OnCluster(client, threads), True
+        )
     else:
         with ExitStack() as stack:
-            name = "standard input" if data == "-" else os.fspath(data)
-            try:
+            with _naming(f"Cannot read {'standard input' if data == '-' else os.fspath(data)}"):
                 table = _Opener(options or FileOptions(), threads, client, stack).open(data)
-            except MorulaError as error:
-                raise MorulaError(f"Cannot read {name}: {error}") from None
-            except OSError as error:
-                raise MorulaError(f"Cannot read {name}: {error.strerror or error}.") from None
             yield table
+
+
+def _is_array_of_numbers(data: Any) -> bool:
+    if isinstance(data, Source):
+        return data.matrix_kind in "biuf"
+    return type(data) is np.ndarray and data.dtype.kind in "biuf"
+
+
+@contextmanager
+def _naming(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except MorulaError as error:
+        raise MorulaError(f"{subject}: {error}") from None
+    except OSError as error:
+        raise MorulaError(f"{subject}: {error.strerror or error}.") from None
+
+
+class _File(NamedTuple):
+    """Unpacked, decoded and recognised, but not yet read."""
+
+    path: Path
+    facts: dict[str, str]
+    parquet: ParquetFile | None = None
+
+    @property
+    def bytes_in_memory(self) -> int:
+        """0 for the formats that cannot be streamed."""
+        if self.parquet is not None:
+            return self.parquet.unpacked_bytes
+        return self.path.stat().st_size * _TEXT_GROWTH if self.facts["format"] == "text" else 0
 
 
 class _Opener:
     def __init__(self, options: FileOptions, threads: int, client: Any, stack: ExitStack) -> None:
         self.options, self.threads, self.client, self.stack = options, threads, client, stack
-        self.facts: dict[str, str] = {}
 
     def open(self, data: Any) -> Opened:
-        path = Path(data).expanduser().absolute()
+        path, inputs = Path(data).expanduser().absolute(), input_files(data)
         if data == "-" or not (path.is_file() or path.is_dir()):  # a pipe can be read only once
             with ExitStack() as files:
                 stream = sys.stdin.buffer if data == "-" else files.enter_context(path.open("rb"))
                 shutil.copyfileobj(stream, files.enter_context((path := self._scratch()).open("wb")))
-        table = self._folder(path) if path.is_dir() else self._file(path)
-        return table._replace(source=replace(table.source, facts=self.facts | table.source.facts))
+            inputs += (InputFile.piped_into(path),)
+        if path.is_dir() and not (path / DELTA_LOG).is_dir():
+            return self._folder(path)._replace(inputs=inputs)
+        file = self._recognised(path)
+        backend, keep = self._place_for(file.bytes_in_memory)
+        source = self._read(file, self.options, backend, keep)
+        return Opened(source, backend, keep or not file.bytes_in_memory, inputs)
 
     def _scratch(self) -> Path:
         return Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="morula-"))) / "input"
@@ -89,75 +131,64 @@ class _Opener:
         return OnDisk(max(1, min(self.threads, self.options.budget // _BYTES_A_THREAD))), False
 
     def _folder(self, folder: Path) -> Opened:
-        # As Spark and Dask write them: names that start with _ or . are not data.
-        paths = [p for p in folder.rglob("*") if not any(n[0] in "._" for n in p.relative_to(folder).parts)]
-        paths = sorted((path for path in paths if path.is_file()), key=_natural_order)
-        parts = [path for path in paths if path.suffix.lower() in (".parquet", ".pq", ".parq", "")]
-        texts = [path for path in paths if path.suffix.lower() in (".csv", ".tsv", ".gz")]
-        if bool(parts) == bool(texts):
-            raise MorulaError("A folder must hold either Parquet files or CSV files.")
-        if parts:
-            return self._parquet(parts, folder)
-        backend, keep = self._place_for(sum(path.stat().st_size for path in texts) * _TEXT_GROWTH)
-        return Opened(joined_sources({p.name: self._part(p, backend, keep) for p in texts}), backend, keep)
+        paths, notes = list_folder(folder)
+        files: dict[Path, _File] = {}
+        for path in paths:
+            with _naming(path.relative_to(folder).as_posix()), suppress(NoRowsError):
+                files[path.relative_to(folder)] = self._recognised(path)
+        backend, keep = self._place_for(sum(file.bytes_in_memory for file in files.values()))
+        sources, options = {}, self.options
+        # The largest file shows best which row is the header, so it tells the others.
+        for path in sorted(files, key=lambda path: -files[path].bytes_in_memory):
+            with _naming(path.as_posix()), suppress(NoRowsError):
+                sources[path] = self._read(files[path], options, backend, keep)
+                if options.known is None and sources[path].named:
+                    options = replace(options, known=Known(sources[path].names))
+        if not sources:
+            raise MorulaError("It has no rows.")
+        source = joined({path: sources[path] for path in files if path in sources})
+        if empty := [path.name for path in paths if path.relative_to(folder) not in sources]:
+            notes.append(f"No rows in {some_of(empty, 8)}.")
+        return Opened(replace(source, notes=notes + source.notes), backend, keep)
 
-    def _part(self, path: Path, backend: Backend, keep: bool) -> Source:
-        try:
-            return read_delimited(self._utf8(self._unpacked(path)), self.options, backend, keep=keep)
-        except MorulaError as error:
-            raise MorulaError(f"{path.name}: {error}") from None
-
-    def _file(self, path: Path) -> Opened:
-        path = self._unpacked(path)
+    def _recognised(self, path: Path) -> _File:
+        """By the content, whatever the name."""
+        if path.is_dir():
+            path = copy_live_rows(path, self._scratch())
+            return _File(path, {"format": "Delta"}, describe_parquet(path))
+        if not path.is_file():
+            raise MorulaError("It is not a regular file, or is a link to nothing.")
+        facts = {}
+        if _start_of(path).startswith(b"\x1f\x8b"):
+            path, facts = unpack(path, self._scratch()), {"compression": "gzip"}
         start = _start_of(path)
         if not start:
-            raise MorulaError("It is empty.")
+            raise NoRowsError("It is empty.")
         if start.startswith(b"PAR1") and not start[4:5].isalnum():
-            return self._parquet([path], path.parent)
+            return _File(path, facts | {"format": "Parquet"}, describe_parquet(path))
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            self.facts["format"] = "workbook"
-            return Opened(read_workbook(path, self.options), self._place_for(0)[0], True)
-        path = self._utf8(path)
-        if _ARFF.match(_start_of(path)):
-            self.facts["format"] = "ARFF"
-            return Opened(read_arff(path), self._place_for(0)[0], True)
-        backend, keep = self._place_for(path.stat().st_size * _TEXT_GROWTH)
-        return Opened(read_delimited(path, self.options, backend, keep=keep), backend, keep)
+            return _File(path, facts | {"format": "workbook"})
+        encoding = self.options.encoding or detect_encoding(path, self.options.separator)
+        if encoding not in UTF_8:
+            path = as_utf8(path, encoding, self._scratch())
+        return _File(path, facts | {"format": "ARFF" if _ARFF.match(_start_of(path)) else "text", "encoding": encoding})
 
-    def _parquet(self, paths: list[Path], root: Path) -> Opened:
-        self.facts["format"] = "Parquet"
-        files = parquet.describe_files(paths, root)
-        backend, keep = self._place_for(parquet.unpacked_bytes(files))
-        return Opened(parquet.read_parquet(files, keep=keep), backend, keep)
-
-    def _unpacked(self, path: Path) -> Path:
-        if not _start_of(path).startswith(b"\x1f\x8b"):
-            return path
-        self.facts["compression"] = "gzip"
-        return unpack(path, self._scratch())
-
-    def _utf8(self, path: Path) -> Path:
-        encoding = self.options.encoding or detect_encoding(path)
-        self.facts |= {"format": "text", "encoding": encoding}
-        return path if encoding in ("ascii", "utf-8", "utf-8-sig") else as_utf8(path, encoding, self._scratch())
+    def _read(self, file: _File, options: FileOptions, backend: Backend, keep: bool) -> Source:
+        if file.parquet is not None:
+            if not file.parquet.rows:
+                raise NoRowsError("It has no rows.")
+            source = read_parquet(file.parquet, keep=keep)
+        elif file.facts["format"] == "workbook":
+            source = read_workbook(file.path, options)
+        elif file.facts["format"] == "ARFF":
+            source = read_arff(file.path)
+        else:
+            source = read_delimited(file.path, options, backend, keep=keep)
+        encoding = file.facts.get("encoding", "utf-8")
+        guessed = () if encoding in UTF_8 or options.encoding else (encoding,)
+        return replace(source, facts=file.facts | source.facts, guessed_encodings=guessed)
 
 
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(1 << 16)
-
-
-def _natural_order(path: Path) -> list[tuple[int, str]]:
-    """part.2 before part.10"""
-    return [(int(number or 0), text) for text, number in re.findall(r"(\D+)|(\d+)", str(path))]
-
-
-def joined_sources(sources: dict[str, Source]) -> Source:
-    (first_name, first), *_ = sources.items()
-    for name, source in sources.items():
-        if source.names != first.names:
-            different = sorted(set(source.names) ^ set(first.names))
-            raise MorulaError(f"{name} and {first_name} differ in their columns: {different or 'another order'}.")
-    parts = [part for source in sources.values() for part in source.parts]
-    notes = [f"{name}: {note}" for name, source in sources.items() for note in source.notes]
-    return Source(first.names, parts, first.named, decimal=first.decimal, notes=notes, facts=first.facts)

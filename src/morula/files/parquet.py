@@ -1,91 +1,124 @@
-"""A Parquet file, or a folder of them."""
+"""A Parquet file."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import unquote
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from morula.blocks.block import block_rows
 from morula.errors import MorulaError
-from morula.table.choices import some_of
+from morula.files.inputs import Stamp
 from morula.table.source import Part, PolarsPart, Source, check_width, pick_columns
+from morula.table.typed import OriginalTypes, index_of, offsets_of, series_of_arrow
 
 _BYTES_A_CELL = 16
 
 
 class ParquetFile(NamedTuple):
-    path: Path
+    stamp: Stamp
     rows: int
     names: list[str]
-    keys: dict[str, str | None]  # from folders named column=value
+    types: OriginalTypes
+    needs_arrow: bool  # polars is faster, but fails on some zones and forgets the order of categories
+    index_range: tuple[str, range] | None  # a named pandas index that is stored only as its start and step
+
+    @property
+    def unpacked_bytes(self) -> int:
+        return self.rows * len(self.names) * _BYTES_A_CELL
 
     def load(self, start: int, rows: int, columns: list[int] | None = None) -> pl.DataFrame:
         names = self.names if columns is None else [self.names[place] for place in columns]
-        with _naming(self.path):
-            scan = _scan(self.path).slice(start, rows)
-            keyed = scan.with_columns(pl.lit(value, pl.String).alias(name) for name, value in self.keys.items())
-            return keyed.select(pl.selectors.by_name(names)).collect()
+        index_name, index = self.index_range or (None, range(0))
+        stored = [name for name in names if name != index_name]
+        with _naming(self.stamp):
+            frame = self._by_arrow(start, rows, stored) if self.needs_arrow else self._by_polars(start, rows, stored)
+        if len(stored) == len(names):
+            return frame
+        index = index[start : start + rows]
+        values = pl.int_range(index.start, index.stop, index.step, eager=True).alias(str(index_name))
+        return pl.DataFrame([values if name == index_name else frame[name] for name in names])
+
+    def _by_polars(self, start: int, rows: int, names: list[str]) -> pl.DataFrame:
+        scan = pl.scan_parquet(self.stamp.path, glob=False, hive_partitioning=False)
+        return scan.slice(start, rows).select(pl.selectors.by_name(names)).collect()
+
+    def _by_arrow(self, start: int, rows: int, names: list[str]) -> pl.DataFrame:
+        import pyarrow.parquet
+
+        with pyarrow.parquet.ParquetFile(self.stamp.path) as file:
+            groups, skipped, end = [], 0, 0
+            for group in range(file.num_row_groups):
+                first, end = end, end + file.metadata.row_group(group).num_rows
+                if end <= start:
+                    skipped = end
+                elif first < start + rows:
+                    groups.append(group)
+            table = file.read_row_groups(groups, names).slice(start - skipped, rows)
+        return pl.DataFrame([series_of_arrow(name, table[name]) for name in names])
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(stamp: Stamp) -> Iterator[None]:
+    import pyarrow
+
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, pyarrow.ArrowException, OSError) as error:
+        stamp.check()
         reason = str(error).partition("\n")[0]
-        raise MorulaError(f"{path.name} is damaged, cut short or out of reach ({reason}).") from None
+        raise MorulaError(f"{stamp.path.name} is damaged, cut short or out of reach ({reason}).") from None
+    stamp.check()
 
 
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+def describe_parquet(path: Path) -> ParquetFile:
+    import pyarrow.parquet
+
+    stamp = Stamp.of(path)
+    with _naming(stamp), pyarrow.parquet.ParquetFile(path) as file:
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+    check_width(len(schema))
+    record, offsets = _pandas_record(schema), offsets_of(schema)
+    index_range = _named_range(record, rows, schema.names)
+    if record is not None and index_range is not None:
+        entry = {"name": index_range[0], "field_name": index_range[0], "pandas_type": "int64", "numpy_type": "int64"}
+        record |= {"index_columns": [index_range[0]], "columns": [*record["columns"], entry | {"metadata": None}]}
+    is_ordered = record is not None and any(getattr(field.type, "ordered", False) for field in schema)
+    names = schema.names + ([] if index_range is None else [index_range[0]])
+    return ParquetFile(stamp, rows, names, OriginalTypes(offsets, record), bool(offsets) or is_ordered, index_range)
 
 
-def describe_files(paths: list[Path], root: Path) -> list[ParquetFile]:
-    files: list[ParquetFile] = []
-    first: dict[str, pl.DataType] = {}
-    for path in paths:
-        with _naming(path):
-            schema = dict(_scan(path).collect_schema())
-            check_width(len(schema))
-            rows = _scan(path).select(pl.len()).collect().item()
-        folders = [part.partition("=") for part in path.relative_to(root).parts[:-1]]
-        keys = {
-            name: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-            for name, equals, value in folders
-            if equals and name not in schema
-        }
-        schema |= dict.fromkeys(keys, pl.String())
-        first = first or schema
-        if different := [name for name in first | schema if not _alike(first.get(name), schema.get(name))]:
-            raise MorulaError(f"{path.name} and {paths[0].name} differ in their columns: {some_of(different, 8)}.")
-        files.append(ParquetFile(path, rows, list(first), keys))
-    if not any(file.rows for file in files):
-        raise MorulaError("It has no rows.")
-    return files
+def _pandas_record(schema: Any) -> dict[str, Any] | None:
+    try:
+        record = json.loads(schema.metadata[b"pandas"])
+    except (TypeError, KeyError, ValueError):
+        return None
+    return record if isinstance(record, dict) and {"columns", "index_columns"} <= set(record) else None
 
 
-def _alike(left: pl.DataType | None, right: pl.DataType | None) -> bool:
-    """A part with a blank among whole numbers often holds floats, and one with only blanks has no type."""
-    if left is None or right is None:
-        return False
-    return left == right or pl.Null in (left, right) or (left.is_numeric() and right.is_numeric())
+def _named_range(record: dict[str, Any] | None, rows: int, names: list[str]) -> tuple[str, range] | None:
+    for index in (record or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index.get("name") not in (None, *names):
+            values = range(index["start"], index["stop"], index["step"])
+            return (str(index["name"]), values) if len(values) == rows else None
+    return None
 
 
-def unpacked_bytes(files: list[ParquetFile]) -> int:
-    return sum(file.rows * len(file.names) for file in files) * _BYTES_A_CELL
-
-
-def read_parquet(files: list[ParquetFile], *, keep: bool) -> Source:
-    parts: list[Part] = []
-    for file in files:
-        step = block_rows(len(file.names))
-        whole = file.load(0, file.rows) if keep else None
-        parts += [
-            PolarsPart(partial(file.load, at, step) if whole is None else partial(pick_columns, whole.slice(at, step)))
-            for at in range(0, file.rows, step)
-        ]
-    return Source(files[0].names, parts, facts={"files": str(len(files))} if len(files) > 1 else {})
+def read_parquet(file: ParquetFile, *, keep: bool) -> Source:
+    step = block_rows(len(file.names))
+    starts = range(0, file.rows, step)
+    parts: list[Part]
+    schemas: list[pl.Schema] | None
+    if keep:
+        whole = file.load(0, file.rows)
+        parts = [PolarsPart(partial(pick_columns, whole.slice(start, step))) for start in starts]
+        schemas = [whole.schema] * len(parts)
+    else:
+        parts = [PolarsPart(partial(file.load, start, step)) for start in starts]
+        schemas = None if file.needs_arrow else [file.load(0, 0).schema] * len(parts)
+    types = partial(replace, file.types)
+    return Source(file.names, parts, index=index_of(file.types.pandas), schemas=schemas, original_types=types)

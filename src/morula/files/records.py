@@ -10,7 +10,8 @@ from morula.arrays import Array
 from morula.errors import MorulaError
 from morula.files.bounds import Bounds
 from morula.files.options import FileOptions
-from morula.table.numbers import NumberFormat, looks_like_number, parse_numbers, shown_decimal
+from morula.table.decimals import MarkEvidence
+from morula.table.numbers import NumberFormat, looks_like_number, parse_numbers
 
 _TOTAL = r"(?i)^\s*(?:(?:grand |sub ?-?)?totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?\s*$"
 _NOTE = re.compile(
@@ -32,13 +33,21 @@ class Piece(NamedTuple):
 def other_rows(piece: Piece, bounds: Bounds, options: FileOptions, *, first: bool, last: bool) -> dict[int, str]:
     """The places of the rows that are no records, and what each is. A ragged record is refused."""
     frame = piece.frame
-    found = dict.fromkeys(_empty_rows(frame), "empty")
+    empty = _empty_rows(frame)
+    if bounds.keeps_blank_rows:
+        empty = [row for row in empty if piece.cells is not None and piece.cells[row] < bounds.least_width]
+    found = dict.fromkeys(empty, "empty")
     if not options.keep_rows:
-        found |= _repeated_headers(frame, bounds.header, found)
+        found |= {} if bounds.keeps_header_copies else _repeated_headers(frame, bounds.header, found)
         found |= _totals(frame, found, last=last, whole=first and last)
         if last:
             found |= _closing_notes(piece, found)
             found |= _totals(frame, found, last=True, whole=first)
+    if (known := options.known) is not None:
+        doubtful = [row for row, what in found.items() if what in ("totals", "a title or note")]
+        for row in doubtful:
+            if known.holds_an_answer(_cells(frame, row), bounds.header):
+                del found[row]
     if piece.cells is not None:
         least = 0 if options.pad_rows else bounds.least_width
         for row in np.flatnonzero((piece.cells < least) | (piece.cells > bounds.width)).tolist():
@@ -115,7 +124,8 @@ def _sums_rows_above(frame: pl.DataFrame, row: int, cells: list[str]) -> bool:
         return False
     for at in places[-3:]:
         text = frame.to_series(at)[: row + 1]
-        numbers = parse_numbers(text, NumberFormat(shown_decimal(text.drop_nulls().tail(200), "") or "."))
+        proofs = MarkEvidence.of(text.drop_nulls().tail(200)).proofs
+        numbers = parse_numbers(text, NumberFormat("," if proofs[","] > proofs["."] else "."))
         above, total = np.nan_to_num(numbers[:-1]), numbers[-1]
         if not (np.isclose(above.sum(), total, rtol=1e-4) and abs(total) > 2 * np.abs(above).max()):
             return False

@@ -1,30 +1,35 @@
 """Writing a table as a stream of frames. Text never becomes a live formula."""
 
+import base64
 import gzip
+import json
 import os
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import polars as pl
 
 from morula.errors import MorulaError
 from morula.files.atomic import PathLike
+from morula.files.sheet import write_workbook
+from morula.table.typed import MIXED, OriginalTypes, as_strings
 
 Frames = Iterator[pl.DataFrame]
+Writer = Callable[[Frames, Path, OriginalTypes], None]
 
 _FORMULA_START = r"^\s*[-+=@]|^[\t\r]"
-_HARMLESS = r"^\s*[-+]+[\d\s.,'%\p{Sc}]*(?:[eE][-+]?\d+)?\s*$"
-_PLAIN_NUMBER = r"^-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?$"
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
+_HARMLESS = r"^\s*[-+]+[\d\s.,:'%\p{Sc}]*(?:[eE][-+]?\d+)?\s*$"
 
 
 def is_folder(path: PathLike) -> bool:
-    return os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir()
+    return os.fspath(path).endswith(("/", os.sep)) or Path(path).expanduser().is_dir()
 
 
-def writer_for(path: PathLike) -> Callable[[Frames, Path], None]:
+def writer_for(path: PathLike) -> Writer:
     name = Path(path).name.lower()
     for ending, writer in _WRITERS.items():
         if name.endswith(ending):
@@ -34,102 +39,105 @@ def writer_for(path: PathLike) -> Callable[[Frames, Path], None]:
     )
 
 
-def _as_flat(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
-        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
-    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+def _as_flat(column: pl.Series, offset: str | None) -> pl.Series:
+    dtype = column.dtype
+    is_written_as_it_is = dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Null)
+    return column if is_written_as_it_is and offset is None else _defused(as_strings(column, offset))
 
 
 def _defused(text: pl.Series) -> pl.Series:
     """With an apostrophe before whatever a spreadsheet would run. Signed numbers are left alone."""
-    if text.dtype != pl.String or not (risky := text.str.contains(_FORMULA_START)).any():
+    if not (risky := text.str.contains(_FORMULA_START)).any():
         return text
     return ("'" + text).zip_with((risky & ~text.str.contains(_HARMLESS)).fill_null(False), text).alias(text.name)
 
 
-def write_delimited(frames: Frames, file: IO[bytes], separator: str = ",") -> None:
+def write_delimited(frames: Frames, file: IO[bytes], types: OriginalTypes, separator: str = ",") -> None:
     for number, frame in enumerate(frames):
+        columns = [column for column in frame.iter_columns() if column.name not in types.row_numbers]
         if number == 0:
-            header = _defused(pl.Series(frame.columns)).to_frame().transpose()
+            header = _defused(pl.Series([column.name for column in columns])).to_frame().transpose()
             file.write(header.write_csv(include_header=False, separator=separator).encode())
-        safe = pl.DataFrame([_defused(_as_flat(column)) for column in frame.iter_columns()])
+        safe = pl.DataFrame([_as_flat(column, types.offsets.get(column.name)) for column in columns])
         file.write(safe.write_csv(include_header=False, separator=separator).encode())
 
 
-def _text_writer(separator: str, open_file: Callable[..., Any] = open) -> Callable[[Frames, Path], None]:
-    def write(frames: Frames, path: Path) -> None:
-        with open_file(path, "wb") as file:
-            write_delimited(frames, file, separator)
+def _text_writer(separator: str, *, packed: bool = False) -> Writer:
+    def write(frames: Frames, path: Path, types: OriginalTypes) -> None:
+        # Without a name, since gzip would record that of the scratch file.
+        with path.open("wb") as file, gzip.GzipFile("", "wb", fileobj=file) if packed else nullcontext(file) as out:
+            write_delimited(frames, cast(IO[bytes], out), types, separator)
 
     return write
 
 
-def write_parquet(frames: Frames, path: Path) -> None:
+def write_parquet(frames: Frames, path: Path, types: OriginalTypes) -> None:
+    """The frames have one schema."""
     from polars.io.plugins import register_io_source
 
-    first, failures = next(frames), []
+    storable = map(_storable, frames)
+    first, failures = next(storable), []
 
     def batches(*_: Any) -> Frames:
         try:
-            yield from (
-                frame.cast(first.schema) if frame.schema != first.schema else frame for frame in chain([first], frames)
-            )
-        except Exception as error:  # polars would wrap it, and its message would be lost
+            yield from chain([first], storable)
+        except BaseException as error:  # polars would wrap it, and its message would be lost
             failures.append(error)
 
-    try:
-        register_io_source(batches, schema=first.schema).sink_parquet(path, compression="snappy")
-    except pl.exceptions.PolarsError as error:
-        raise OSError(str(error).partition("\n")[0]) from None
+    with _as_os_error():
+        rows = register_io_source(batches, schema=first.schema)
+        rows.sink_parquet(path, compression="snappy", metadata=_metadata(first, types))
     if failures:
         raise failures[0]
 
 
-def _write_workbook(frames: Frames, path: Path) -> None:
-    import xlsxwriter
+def write_parquet_part(frame: pl.DataFrame, path: Path, types: OriginalTypes) -> None:
+    frame = _storable(frame)
+    if types.pandas is not None:  # a range would number the rows of each part afresh
+        stored = [name for name in types.pandas["index_columns"] if isinstance(name, str)]
+        types = replace(types, pandas={**types.pandas, "index_columns": stored})
+    with path.open("wb") as file, _as_os_error():
+        frame.write_parquet(file, compression="snappy", metadata=_metadata(frame, types))
 
-    # Text is written as text, whatever it starts with.
-    options = {
-        "strings_to_formulas": False,
-        "strings_to_urls": False,
-        "nan_inf_to_errors": True,
-        "in_memory": True,
-    }
-    book = xlsxwriter.Workbook(path, options | {"remove_timezone": True, "default_date_format": "yyyy-mm-dd"})
-    sheet, row = book.add_worksheet(), 1
-    sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # else {=...} is still a formula
-    for frame in frames:
-        if row + frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
-            raise MorulaError(
-                f"An xlsx sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns. Write CSV or Parquet."
-            )
-        sheet.write_row(0, 0, frame.columns)
-        for place, column in enumerate(frame.iter_columns()):
-            timed = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}) if column.dtype == pl.Datetime else None
-            sheet.write_column(row, place, _sheet_cells(_as_flat(column)), timed)
-        row += frame.height
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
     try:
-        book.close()
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(str(error).partition("\n")[0]) from None
 
 
-def _sheet_cells(column: pl.Series) -> list[Any]:
-    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 1e15).any():
-        column = column.cast(pl.String)  # a sheet keeps only 15 digits of a number
-    if column.dtype == pl.String:
-        if (column.str.len_chars() > _SHEET_CELL).any():
-            raise MorulaError(f"Column {column.name!r} has a cell too long for xlsx. Write CSV or Parquet.")
-        if column.str.contains(_PLAIN_NUMBER).all():
-            column = column.cast(pl.Float64)
-    return (column.fill_nan(None) if column.dtype.is_float() else column).to_list()
+def _storable(frame: pl.DataFrame) -> pl.DataFrame:
+    """A column of Parquet has one type."""
+    return frame.with_columns(
+        as_strings(frame[name]) for name, dtype in frame.schema.items() if dtype in (MIXED, pl.Object)
+    )
 
 
-_WRITERS = {
+def _metadata(frame: pl.DataFrame, types: OriginalTypes) -> dict[str, str] | None:
+    """The Arrow schema by which readers restore zones, and pandas its index and types."""
+    if not types.offsets and types.pandas is None:
+        return None
+    import pyarrow
+
+    schema = frame.clear().to_arrow().schema
+    for name, offset in types.offsets.items():
+        place = schema.get_field_index(name)
+        field = schema.field(place)
+        schema = schema.set(place, field.with_type(pyarrow.timestamp(field.type.unit, offset)))
+    metadata = {}
+    if types.pandas is not None:
+        # With the added columns, the names are text whatever they were.
+        metadata["pandas"] = json.dumps({**types.pandas, "column_indexes": []})
+    return metadata | {"ARROW:schema": base64.b64encode(schema.with_metadata(metadata).serialize()).decode()}
+
+
+_WRITERS: dict[str, Writer] = {
     ".csv": _text_writer(","),
     ".txt": _text_writer("\t"),
     ".tsv": _text_writer("\t"),
-    ".csv.gz": _text_writer(",", gzip.open),
+    ".csv.gz": _text_writer(",", packed=True),
     ".parquet": write_parquet,
-    ".xlsx": _write_workbook,
+    ".xlsx": write_workbook,
 }

@@ -33,6 +33,11 @@ class Assigner(msgspec.Struct, frozen=True, dict=True, tag=True):
         """Whether the arrays have the shapes for such blocks. Kernels do not check bounds, so loading does."""
         raise NotImplementedError
 
+    def typical_numbers(self) -> Array:
+        """[number, ...]: some values that are usual for each scaled feature."""
+        means: Array = self.centres.normal[0::3]
+        return means
+
     def seen(self, block: Block) -> Block:
         """The block as the centres see it."""
         return block

@@ -34,6 +34,16 @@ class Space(msgspec.Struct, frozen=True, dict=True):
         """For the coded features, then the scaled ones."""
         return np.array([feature.weight for feature in (*self.coded, *self.scaled)], dtype=float)
 
+    def typical_sizes(self, typical: Array) -> dict[str, float]:
+        """By column, how large its numbers were at fit. `typical` ends in a row for each scaled feature."""
+        sizes = {f.column: float(np.abs(f.middles).mean()) for f in self.coded if isinstance(f, Bins)}
+        for feature, scaled in zip(self.scaled, typical[len(typical) - len(self.scaled) :], strict=True):
+            amounts = scaled * feature.scale + feature.centre
+            sizes[feature.column] = float(
+                np.abs(amounts if feature.origin is None else np.exp(amounts) + feature.origin).mean()
+            )
+        return sizes
+
     @cached_property
     def _keeps_codes(self) -> bool:
         return all(isinstance(f, Levels) and f.place == place for place, f in enumerate(self.coded))

@@ -8,6 +8,8 @@ from morula.kernels.squares import transpose_square
 
 _TILE = 256
 _COMPARED = 12
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_SIZE_BITS, _INFINITY_BITS = np.uint64(2**63 - 1), np.uint64(0x7FF << 52)  # of a float
 
 
 @kernel
@@ -84,6 +86,30 @@ def number_hashes(hashes: Array) -> tuple[Array, Array]:
                 slot = _slot_of(hashes[firsts[code]], keys, known, mask)
                 keys[slot], known[slot] = hashes[firsts[code]], code + 1
     return codes, firsts[:count].copy()
+
+
+@kernel
+def hash_rows(codes: Array, number_bits: Array) -> Array:
+    """A 64-bit hash of each row of `codes[column, row]` and of the bits of its numbers. All NaNs hash alike."""
+    hashes = np.zeros(codes.shape[1], np.uint64)
+    for start in range(0, len(hashes), 4 * _TILE):
+        some = hashes[start : start + 4 * _TILE]
+        for column in range(len(codes)):
+            cells = codes[column, start : start + 4 * _TILE]
+            for i in range(len(some)):
+                some[i] = _mixed(some[i], np.uint64(cells[i]))
+        for column in range(len(number_bits)):
+            bits = number_bits[column, start : start + 4 * _TILE]
+            for i in range(len(some)):
+                size = bits[i] & _SIZE_BITS
+                some[i] = _mixed(some[i], bits[i] if 0 < size < _INFINITY_BITS else min(size, _INFINITY_BITS))
+    return hashes
+
+
+@helper
+def _mixed(state: np.uint64, value: np.uint64) -> np.uint64:
+    product = (state ^ value) * _GOLDEN_RATIO
+    return product ^ (product >> np.uint64(29))
 
 
 @helper

@@ -35,7 +35,9 @@ class AutoClusterMethod(Method):
     def search(self, schema: Schema, rows: Rows) -> Found:
         self._allow_whole(1, "n_init")
         prepared, sample = self._prepared(schema, rows)
-        details = self._suggestion(prepared, sample, rows) if self.n_clusters is None else {"k": self.n_clusters}
+        details = {"k": self.n_clusters}
+        if self.n_clusters is None:
+            details = self._suggestion(prepared, sample, rows) if rows.evidence is rows else self.suggest(schema, rows)
         ensemble = Ensemble(prepared, details.pop("k"))
         members = self.n_init or ensemble.members_worth_running(sample.size)
         outcome, run = self._run(ensemble.system(members if ensemble.k > 1 else 1), sample)
@@ -48,7 +50,8 @@ class AutoClusterMethod(Method):
         )
 
     def suggest(self, schema: Schema, rows: Rows) -> dict[str, Any]:
-        """k, runner_up, curve and structure, with no fit."""
+        """k, runner_up, curve and structure, with no fit. Survey weights have no say in them."""
+        rows = rows.evidence.folded_if_few()
         return self._suggestion(*self._prepared(schema, rows), rows) if schema.fitted else {"k": 1}
 
     def _sample(self, rows: Rows) -> Rows:

@@ -1,7 +1,7 @@
 """What a method is."""
 
 import numbers
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self
 
 from morula.arrays import Array, Seed
@@ -10,7 +10,9 @@ from morula.errors import MorulaError
 from morula.geometry.centres import Assigner
 from morula.geometry.space import Space
 from morula.membranes import Outcome, PSystem, run
+from morula.table.choices import Choices
 from morula.table.schema import Schema
+from morula.table.source import Source
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ def sampled_rows(sample: Rows, rows: Rows) -> int | None:
 class Method:
     name: ClassVar[str]
     prefer: ClassVar[Literal["categorical", "numeric"] | None] = None
+    reads_labels: ClassVar[bool] = False  # whether each column is a partition, whose labels differ if their text does
 
     n_clusters: Any = 8
     _: KW_ONLY
@@ -45,6 +48,19 @@ class Method:
     def search(self, schema: Schema, rows: Rows) -> Found:
         """Cluster `rows`, which are folded if they are few."""
         raise NotImplementedError
+
+    def choices(self, source: Source, given: Choices | None = None) -> Choices:
+        """How the method reads a table. What is `given` overrides its own options."""
+        given = given or Choices()
+        own = {
+            name: getattr(self, name) for name in ("categorical", "numeric", "ignore") if getattr(given, name) is None
+        }
+        choices = replace(given, **own)
+        if self.reads_labels:
+            choices = replace(choices, as_labels=True, keep_case=True, keep_constants=True)
+        # Having named an array's categories, a user means the other columns as numbers.
+        names_categories = source.bare and choices.categorical is not None
+        return replace(choices, prefer=self.prefer or ("numeric" if names_categories else None))
 
     def lightened(self) -> Self:
         """The same method with less searching, for the many refits that measure stability."""

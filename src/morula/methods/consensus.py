@@ -21,6 +21,7 @@ from morula.table.schema import Schema
 class ConsensusMethod(MultiStart):
     name = "consensus"
     prefer = "categorical"
+    reads_labels = True
 
     n_init: int = 20
     search_by: str = "restarts"

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
+import msgspec
 import numpy as np
 
 from morula.arrays import Array
 from morula.blocks.block import Block, fold
-from morula.blocks.rows import SAMPLE_ROWS, Rows
+from morula.blocks.rows import Rows
 from morula.errors import MorulaError
 from morula.geometry.centres import Assigner
 from morula.geometry.features import weighted_quantiles
@@ -38,7 +39,7 @@ class Fitted:
 
 def fit(method: Method, table: Table, *, keep_labels: bool = False) -> Fitted:
     check_fit(method, table)
-    rows = table.rows.sample() if table.rows.size <= SAMPLE_ROWS else table.rows
+    rows = table.rows.folded_if_few()
     found = method.search(table.schema, rows) if table.schema.fitted else _one_cluster()
     space, assigner, own = found.space, found.assigner, found.own_labels
     if own is None:
@@ -60,6 +61,7 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> Fitted:
         names,
         tuple(sizes.tolist()),
         far_cost,
+        inputs=table.inputs or msgspec.UNSET,
     )
     notes = blank_row_notes(blank_rows)
     if method.n_clusters is not None and assigner.k < method.n_clusters:

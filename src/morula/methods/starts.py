@@ -6,12 +6,14 @@ from typing import Any, Self
 
 from morula.blocks.block import Block, join
 from morula.blocks.rows import Rows
+from morula.blocks.shelf import InMemory
 from morula.errors import MorulaError
 from morula.geometry.space import Space
 from morula.membranes import Cell, PSystem, Rule, Steps, Work
 from morula.methods.base import Method
 from morula.modes.seeding import SEEDINGS, plus_plus
-from morula.table.encode import encode, readings_for
+from morula.table.encode import encode
+from morula.table.new_plans import NewRows
 from morula.table.objects import source_of
 from morula.table.scan import scan_part
 from morula.table.schema import Schema
@@ -48,8 +50,8 @@ class MultiStart(Method):
         shown = [column.name for column in schema.columns if column.role == "fit" or column.kind == "constant"]
         if not source.named and len(source.names) == len(shown):
             source = replace(source, names=shown, named=True)
-        readings = readings_for(fitted, source)
-        centres = join([encode(fitted, scan_part(part, 0, readings)) for part in source.parts])
+        plans = NewRows(fitted, source, InMemory(1)).plans(from_all_rows=True)
+        centres = join([encode(fitted, scan_part(part, 0, plans)) for part in source.parts])
         if centres.size != self.n_clusters:
             raise MorulaError(f"init holds {centres.size} centres, but n_clusters is {self.n_clusters}.")
         return centres

@@ -41,7 +41,7 @@ def valley(values: Array, ratio: float = 0.4) -> float:
 
 
 def shows_structure(space: Space, rows: Rows) -> bool:
-    return has_structure(repeated(space.project((rows.unweighted or rows).sample(2_000).gather())))
+    return has_structure(repeated(space.project(rows.evidence.folded_if_few().sample(2_000).gather())))
 
 
 def has_structure(block: Block) -> bool:

@@ -63,7 +63,7 @@ class Profiler:
         order = [at for at in np.argsort(-strengths, kind="stable").tolist() if lens.columns[at].role != "truth"]
         telling = [lens.columns[at].name for at in order if lens.columns[at].role == "fit"][:_SHOWN_CELLS]
         traits = [contrasts.traits(j, "fit") for j in range(self.k)]
-        steadiness = stability(self.method, schema, *small, self.k, self.table.rows.threads)
+        steadiness = stability(self.method, schema, self.table.rows, self.labeller)
         typical = {example.label: example for example in sorted(counts.typical, key=lambda e: e[:2], reverse=True)}
         mass = tally.mass.clip(1e-300)
         clusters = [

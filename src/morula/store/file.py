@@ -116,7 +116,7 @@ def _unpacked(name: str, content: bytes) -> Model:
             return array
 
         model = msgspec.json.decode(document.model, type=Model, dec_hook=read_array)
-    if not _is_coherent(model):
+    if model.inputs is not msgspec.UNSET or not _is_coherent(model):
         raise ValueError("its parts do not fit together")
     return model
 

@@ -1,11 +1,13 @@
 """What turned up while new rows were read, gathered over their blocks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from morula.table.choices import some_of
 from morula.table.learn import merge_oddities, stray_notes
+from morula.table.personal import shown
 from morula.table.scan import Oddity
+from morula.table.source import Source
 
 
 class Findings(NamedTuple):
@@ -26,13 +28,15 @@ class Findings(NamedTuple):
             )
         return total
 
-    def notes(self, place: Callable[[int], str]) -> list[str]:
+    def notes(self, source: Source) -> list[str]:
+        place = source.place
+        encodings = source.encoding_notes([*source.names, *(str(shown(odd.value)) for odd in self.unseen.values())])
         unseen = [
-            f"Column {name!r}: {cells:,} unseen {'value' if cells == 1 else 'values'}, first {some_of([value])} on "
-            f"{place(row)}. The other cells decide."
+            f"Column {name!r}: {cells:,} unseen {'value' if cells == 1 else 'values'}, "
+            f"first {some_of([shown(value)])} on {place(row)}. The other cells decide."
             for name, (cells, value, row) in self.unseen.items()
         ]
-        return unseen + stray_notes(self.strays, place) + blank_row_notes(self.blank_rows)
+        return encodings + source.notes + unseen + stray_notes(self.strays, place) + blank_row_notes(self.blank_rows)
 
 
 def blank_row_notes(count: int) -> list[str]:

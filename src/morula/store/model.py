@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from morula.arrays import Array
 from morula.automata.gaps import Intervals
 from morula.blocks.block import Block
 from morula.ensemble.vote import Vote
+from morula.files.inputs import check_outputs
 from morula.geometry.centres import Centres
 from morula.geometry.space import Space
 from morula.modes.prototypes import Prototypes
@@ -17,7 +19,7 @@ from morula.store.new_rows import per_row
 from morula.table.schema import Schema
 
 
-class Model(msgspec.Struct, frozen=True):
+class Model(msgspec.Struct, frozen=True, dict=True):
     """What `morula.load` returns. Rows may be a path, a frame, an array or lists, as at fit."""
 
     method: str
@@ -28,10 +30,15 @@ class Model(msgspec.Struct, frozen=True):
     sizes: tuple[float, ...]  # the weight of each cluster at fit
     far_cost: float  # all but one training row in a thousand cost no more than this
     renamed: bool = False  # whether the user chose the names
+    inputs: Any = msgspec.UNSET  # the files that it was fitted on, so that it is not saved over one; never stored
 
     @property
     def k(self) -> int:
         return self.assigner.k
+
+    @cached_property
+    def typical_sizes(self) -> dict[str, float]:
+        return self.space.typical_sizes(self.assigner.typical_numbers())
 
     def predict(self, rows: Any, n_jobs: int | None = None) -> Array:
         """The number of each row's cluster; `names` holds their names."""
@@ -44,11 +51,12 @@ class Model(msgspec.Struct, frozen=True):
     def save(self, path: str | os.PathLike[str]) -> None:
         from morula.store.file import save
 
-        save(self, path)
+        check_outputs(self.inputs or (), others=[path])
+        save(msgspec.structs.replace(self, inputs=msgspec.UNSET), path)
 
     def per_row(self, rows: Any, question: Callable[[Block], Array], n_jobs: int | None) -> Array:
         """Ask about each block of new rows, in the model's space."""
-        return per_row(self.schema, self.space, rows, question, n_jobs)
+        return per_row(self.schema, self.space, self.typical_sizes, rows, question, n_jobs)
 
     def __repr__(self) -> str:
         return f"<morula model: {self.method}, {self.k} clusters, {len(self.schema.fitted)} columns>"

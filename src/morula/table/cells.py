@@ -8,7 +8,8 @@ import polars as pl
 
 from morula.arrays import Array
 from morula.blocks.block import code_type
-from morula.kernels.recode import codes_present, number_hashes
+from morula.kernels.recode import codes_present, look_up, number_hashes
+from morula.table.typed import EXACT_WHOLE, MIXED, as_strings, mixed_cells
 
 Value: TypeAlias = str | int | float | bool
 
@@ -29,8 +30,8 @@ class Factor(NamedTuple):
         table[self.slots] = per_value
         return table
 
-    def counts(self) -> Array:
-        return np.bincount(self.codes)[self.slots]
+    def counts(self, repeats: Array | None = None) -> Array:
+        return np.bincount(self.codes, repeats)[self.slots]
 
 
 # Real numbers (NaN is a blank), text (null is a blank), or codes.
@@ -56,6 +57,14 @@ def coded(codes: Array, values: list[Value | None], order: tuple[Value, ...] | N
     slots = np.flatnonzero(codes_present(codes, len(values)))
     held = values if len(slots) == len(values) else [values[slot] for slot in slots.tolist()]
     return Factor(codes, held, slots, order)
+
+
+def amounts(cells: Factor | Array) -> Array:
+    if not isinstance(cells, Factor):
+        return cells
+    out = np.empty(len(cells.codes))
+    look_up(cells.codes, cells.spread(np.array(cells.values, float), float), out=out)
+    return out
 
 
 def factorise(cells: Cells) -> Factor:
@@ -101,7 +110,8 @@ def from_objects(objects: Any) -> Cells:
     kinds = set(map(type, objects))
     if kinds <= {str, type(None)}:
         return pl.Series(list(objects), dtype=pl.String)
-    if kinds <= {float, np.float64, int, type(None)} and not kinds <= {int, type(None)}:
+    has_floats = kinds <= {float, np.float64, int, type(None)} and not kinds <= {int, type(None)}
+    if has_floats and (int not in kinds or all(abs(value) <= EXACT_WHOLE for value in objects if type(value) is int)):
         return np.array(objects, dtype=float)
     places: dict[tuple[bool, Value | None], int] = {}
     # The flag keeps True apart from 1, which Python takes for equal.
@@ -124,10 +134,20 @@ def from_polars(series: pl.Series) -> Cells:
     if dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128) and not series.has_nulls():
         return series.to_numpy()
     if dtype.is_numeric() or dtype == pl.Null:
-        return series.cast(pl.Float64).to_numpy()
+        floats = series.cast(pl.Float64).to_numpy()
+        is_whole = dtype.is_integer() or getattr(dtype, "scale", None) == 0
+        if is_whole and _may_be_rounded(floats):
+            return from_objects([None if value is None else int(value) for value in series.to_list()])
+        return floats
+    if dtype == MIXED:
+        return from_objects(mixed_cells(series))
     if dtype == pl.Duration:
         return (series.dt.total_microseconds() / 1e6).to_numpy()
-    return series.cast(pl.String) if dtype.is_temporal() else from_objects(series.to_list())
+    return series.cast(pl.String) if dtype.is_temporal() else as_strings(series)
+
+
+def _may_be_rounded(floats: Array) -> bool:
+    return bool(np.fmax.reduce(np.abs(floats), initial=0) >= EXACT_WHOLE)
 
 
 def from_numpy(array: Array) -> Cells:
@@ -155,7 +175,11 @@ def from_pandas(series: Any) -> Cells:
     if isinstance(dtype, np.dtype):
         return from_numpy(series.to_numpy())
     if dtype.kind in "iuf":
-        return from_numpy(series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy())
+        if not series.hasnans:
+            return from_numpy(series.to_numpy())
+        floats = series.to_numpy(float, na_value=np.nan)
+        if dtype.kind == "f" or not _may_be_rounded(floats):
+            return from_numpy(floats)
     codes, values = series.array.factorize()
     return coded(codes + 1, [None, *map(plain, values.tolist())])
 

@@ -23,13 +23,16 @@ class Choices:
     ignore: Any = None
     describe: Any = None
     truth: Any = None
-    weight: Any = None
+    weight: Any = None  # survey weights
+    count: Any = None  # repeats
     decimal: str | None = None
     date_format: str | None = None
     blank: Any = None  # further spellings of a blank
     not_blank: Any = None  # spellings that are answers
     keep_case: bool = False
     keep_constants: bool = False
+    keep_personal: bool = False  # a stray e-mail address among answers stays a level
+    as_labels: bool = False  # every column but an identifier holds the labels of a partition
     prefer: Literal["categorical", "numeric"] | None = None  # what the method makes of whole numbers
 
     def __post_init__(self) -> None:
@@ -54,7 +57,7 @@ class Choices:
             "out": self.ignore,
             "describe": self.describe,
             "truth": self.truth,
-            "weight": self.weight,
+            "weight": self.count if self.weight is None else self.weight,
         }
         return {place: role for role, columns in asked.items() for place in find_columns(columns, names)}
 

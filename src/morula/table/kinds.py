@@ -6,10 +6,21 @@ from typing import Any
 
 from morula.table.cells import Value
 from morula.table.choices import Choices, keys_of, some_of
-from morula.table.glimpse import FEW_NUMBERS
+from morula.table.personal import personal_among
+from morula.table.plan import ColumnPlan
+from morula.table.sample import FEW_NUMBERS, name_words
 from morula.table.schema import Column, Kind
-from morula.table.survey import Reading
-from morula.table.words import BLANKS, DOUBTFUL_BLANKS, blanks_among_words, key_order, level_key, ranked
+from morula.table.words import (
+    BLANKS,
+    DOUBTFUL_BLANKS,
+    as_typed,
+    blanks_among_words,
+    code_key,
+    has_dotted_codes,
+    key_order,
+    level_key,
+    ranked,
+)
 
 
 @dataclass(frozen=True)
@@ -20,22 +31,30 @@ class Judge:
     na_is_blank: bool
     notes: list[str]
 
-    def column(self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
-        if reading.number is not None:
-            return self._of_numbers(reading, values)
-        return self._of_words(reading, values, order)
+    def column(self, plan: ColumnPlan, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
+        if plan.number is not None:
+            return self._of_numbers(plan, values)
+        personal = set() if plan.is_declared else personal_among(values, name_words(plan.name))
+        if personal and 2 * len(personal) >= sum(level_key(value) not in BLANKS for value in values):
+            return Column(plan.name, "id", "out")
+        if personal and not self.choices.keep_personal:
+            values = [value for value in values if value not in personal]
+            self.notes.append(f"Column {plan.name!r}: {len(personal):,} of its values look personal, and are not used.")
+        return self._of_words(plan, values, order)
 
-    def _of_numbers(self, reading: Reading, values: Collection[Value | None]) -> Column:
+    def _of_numbers(self, plan: ColumnPlan, values: Collection[Value | None]) -> Column:
         numbers: list[Any] = sorted([value for value in values if value is not None])
-        kind = reading.kind or self._number_kind(numbers, has_blanks=None in values)
+        kind = plan.kind or self._number_kind(numbers, has_blanks=None in values)
         levels = () if kind == "numeric" else tuple(numbers)
-        role = "out" if kind == "constant" and reading.role == "fit" else reading.role
-        return Column(reading.name, kind, role, levels, tuple(sorted(reading.blanks)), reading.number)
+        role = "out" if kind == "constant" and plan.role == "fit" else plan.role
+        return Column(plan.name, kind, role, levels, tuple(sorted(plan.blanks)), plan.number)
 
     def _number_kind(self, numbers: list[int | float], has_blanks: bool) -> Kind:
         count = len(numbers)
         if count <= 1 and not self.choices.keep_constants:
             return "categorical" if count and has_blanks else "constant"
+        if all(type(number) is int for number in numbers) and len(set(map(float, numbers))) < count:
+            return "categorical"  # as amounts, they would be rounded into one
         if self.choices.prefer == "numeric" or not all(number == int(number) for number in numbers):
             return "numeric"
         low, high = numbers[0], numbers[-1]
@@ -48,30 +67,31 @@ class Judge:
             return "numeric"
         return "categorical" if count <= 3 and high <= 3 else "ordinal"
 
-    def _of_words(self, reading: Reading, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
+    def _of_words(self, plan: ColumnPlan, values: Collection[Value | None], order: tuple[Value, ...] | None) -> Column:
         keep_case = self.choices.keep_case
+        key_of = code_key if keep_case or has_dotted_codes(values) else level_key
         spellings: dict[str, list[Value]] = {}
         for value in values:
             if value is not None:
-                spellings.setdefault(level_key(value, keep_case), []).append(value)
-        blanks = set(reading.blanks)
+                spellings.setdefault(key_of(value, keep_case), []).append(value)
+        blanks = set(plan.blanks)
         if order is None and not DOUBTFUL_BLANKS.isdisjoint(map(str.lower, spellings)):
             words = [str(some[0]).strip() for some in spellings.values()]
             blanks |= blanks_among_words(spellings, words, self.na_is_blank)
         unanswered = (BLANKS | blanks) - keys_of(self.choices.not_blank)
         keys = sorted((key for key in spellings if key.lower() not in unanswered), key=key_order)
-        rising = [key for level in order if (key := level_key(level, keep_case)) in keys] if order else ranked(keys)
-        if len(keys) > 1 and rising and len(set(rising)) == len(keys) and reading.kind != "categorical":
+        rising = [key for level in order if (key := key_of(level, keep_case)) in keys] if order else ranked(keys)
+        if len(keys) > 1 and rising and len(set(rising)) == len(keys) and plan.kind != "categorical":
             kind: Kind = "ordinal"
             keys = list(dict.fromkeys(rising))
         elif len(keys) > 1 or self.choices.keep_constants or (keys and (None in values or len(keys) < len(spellings))):
-            kind = reading.kind or "categorical"
+            kind = plan.kind or "categorical"
         else:
             kind = "constant"
-        self._note_merged(reading.name, [spellings[key] for key in keys])
+        self._note_merged(plan.name, [spellings[key] for key in keys])
         levels = tuple(_spelling(spellings[key]) for key in keys)
-        role = "out" if kind == "constant" and reading.role == "fit" else reading.role
-        return Column(reading.name, kind, role, levels, tuple(sorted(blanks)), keep_case=keep_case)
+        role = "out" if kind == "constant" and plan.role == "fit" else plan.role
+        return Column(plan.name, kind, role, levels, tuple(sorted(blanks)), keep_case=keep_case)
 
     def _note_merged(self, name: str, groups: list[list[Value]]) -> None:
         for group in groups:
@@ -85,4 +105,6 @@ class Judge:
 def _spelling(values: list[Value]) -> Value:
     """The tidiest spelling of an answer, whatever the order they came in."""
     value = values[0] if len(values) == 1 else min(values, key=lambda v: (str(v).isupper(), str(v).strip()))
+    if isinstance(value, float):
+        return as_typed(value)
     return value.strip() if isinstance(value, str) else value

@@ -1,5 +1,7 @@
 """A user's frame, array or lists as a source."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,16 @@ import polars as pl
 from morula.arrays import Array
 from morula.blocks.block import block_rows
 from morula.errors import MorulaError
-from morula.table.source import MatrixPart, PandasPart, Source, made_up_names, polars_parts
+from morula.table.pandas_rows import PandasPart, index_columns, original_types
+from morula.table.source import MatrixPart, Source, made_up_names, polars_parts
+from morula.table.typed import OriginalTypes, index_of, offsets_of, series_of_arrow
 
 
-def source_of(data: Any) -> Source:
-    """A pandas, polars or Arrow table, a 2-D array, or lists of rows, of records or by column."""
+def source_of(data: Any, *, copy: bool = False) -> Source:
+    """A pandas, polars or Arrow table, a 2-D array, or lists of rows, of records or by column.
+
+    With `copy`, the source does not see later changes to `data`.
+    """
     if isinstance(data, Source):
         return data
     if hasattr(type(data), "toarray"):
@@ -22,22 +29,48 @@ def source_of(data: Any) -> Source:
     if hasattr(data, "to_frame") and not hasattr(data, "columns"):
         data = data.to_frame()
     if hasattr(data, "iloc"):
-        return _pandas_source(data)
+        return _pandas_source(data.copy() if copy else data)
     if hasattr(data, "__arrow_c_stream__"):
-        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
-        _check_shape(frame.shape)
-        return Source(frame.columns, polars_parts(frame))
+        return _arrow_source(data, copy)
     if isinstance(data, list | tuple) and data and all(isinstance(row, dict) for row in data):
         data = {name: [row.get(name) for row in data] for name in dict.fromkeys(k for row in data for k in row)}
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name].tolist() for name in data.dtype.names}
     if isinstance(data, dict):
+        if scalars := [
+            name for name, column in data.items() if isinstance(column, str) or not hasattr(column, "__len__")
+        ]:
+            raise MorulaError(f"A dict holds a list of cells for each column, but {scalars[0]!r} is a single value.")
         if len({len(column) for column in data.values()}) > 1:
             raise MorulaError(f"The columns differ in length: { {k: len(v) for k, v in data.items()} }.")
         matrix = _matrix(list(zip(*data.values(), strict=True)))
         return _matrix_source(matrix, [str(name) for name in data])
     matrix = _matrix(data)
-    return _matrix_source(matrix, made_up_names(matrix.shape[1]), bare=True)
+    return _matrix_source(matrix.copy("K") if copy else matrix, made_up_names(matrix.shape[1]), bare=True)
+
+
+def _arrow_source(data: Any, copy: bool) -> Source:
+    frame, types = data, OriginalTypes()
+    if not isinstance(data, pl.DataFrame):
+        import pyarrow
+
+        table = pyarrow.table(data)
+        frame = pl.DataFrame(
+            [series_of_arrow(*column) for column in zip(table.column_names, table.columns, strict=True)]
+        )
+        types = OriginalTypes(offsets_of(table.schema), table.schema.pandas_metadata)
+    _check_shape(frame.shape)
+    if copy:  # polars changes no memory that it shares, but NumPy may change an array that a column was made from
+        shared = [column for column in frame.iter_columns() if column.dtype.is_numeric() or column.dtype.is_temporal()]
+        frame = frame.with_columns(column.reverse().reverse() for column in shared)
+    parts = polars_parts(frame)
+    return Source(
+        frame.columns,
+        parts,
+        index=index_of(types.pandas),
+        schemas=[frame.schema] * len(parts),
+        original_types=partial(replace, types),
+    )
 
 
 def _pandas_source(frame: Any) -> Source:
@@ -46,7 +79,13 @@ def _pandas_source(frame: Any) -> Source:
         raise MorulaError("Complex data not supported.")
     step = block_rows(frame.shape[1])
     pieces = [frame] if len(frame) <= step else [frame.iloc[at : at + step] for at in range(0, len(frame), step)]
-    return Source([str(name) for name in frame.columns.tolist()], [PandasPart(rows) for rows in pieces], pandas=True)
+    index = index_columns(frame)
+    return Source(
+        [str(name) for name in frame.columns.tolist()],
+        [PandasPart(rows, index) for rows in pieces],
+        pandas=True,
+        original_types=partial(original_types, pieces[0], index),
+    )
 
 
 def _matrix_source(matrix: Array, names: list[str], *, bare: bool = False) -> Source:

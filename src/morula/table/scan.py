@@ -1,4 +1,4 @@
-"""Reading one part's cells as the survey settled: each column as its distinct values, or as amounts."""
+"""Reading one part's cells as planned: each column as its distinct values, or as amounts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,11 +9,11 @@ import polars as pl
 from morula.arrays import Array
 from morula.errors import MorulaError
 from morula.limits import MAX_LEVELS, MAX_NUMBER
-from morula.table.cells import Cells, Factor, Value, as_text, factorise
+from morula.table.cells import Cells, Factor, Value, amounts, as_text, factorise
 from morula.table.dates import days_since_1970
-from morula.table.numbers import parse_numbers
+from morula.table.numbers import NumberFormat, parse_plain, parse_rest
+from morula.table.plan import ColumnPlan
 from morula.table.source import Part
-from morula.table.survey import Reading
 from morula.table.words import NO_VALUE, level_key
 
 
@@ -30,66 +30,90 @@ class Scan(NamedTuple):
     size: int
     columns: dict[str, Factor | Array]
     strays: dict[str, Oddity]  # words among numbers, read as blanks
+    unforeseen: set[str]  # columns with a cell that their plan did not expect
     na_among_numbers: bool
 
 
-def scan_part(part: Part, index: int, readings: Sequence[Reading]) -> Scan:
+class _Parsed(NamedTuple):
+    cells: Cells
+    unread: Sequence[Oddity] = ()
+    is_unforeseen: bool = False
+
+
+def scan_part(part: Part, index: int, plans: Sequence[ColumnPlan]) -> Scan:
     columns: dict[str, Factor | Array] = {}
-    strays, na_among_numbers, size = {}, False, 0
-    for reading, cells in zip(readings, part.cells([reading.place for reading in readings]), strict=True):
+    strays, unforeseen, na_among_numbers, size = {}, set(), False, 0
+    for plan, cells in zip(plans, part.cells([plan.place for plan in plans]), strict=True):
         size = len(cells.codes if isinstance(cells, Factor) else cells)
-        if reading.form == "values":
+        if plan.form == "values":
             cells = factorise(cells)
-        unread: list[Oddity] = []
-        if reading.number is not None or reading.date_format is not None:
-            cells, unread = _read_numbers(cells, reading)
-        columns[reading.name] = _checked(cells, reading)
-        keys = [str(oddity.value).strip().lower() for oddity in unread]
+        if plan.number is not None and plan.marks:
+            plan = plan._replace(number=NumberFormat(plan.marks[index], plan.number.unit))
+        parsed = _Parsed(cells) if plan.number is None and plan.date_format is None else _read_numbers(cells, plan)
+        columns[plan.name] = _checked(_without_blanks(parsed.cells, plan), plan)
+        if parsed.is_unforeseen:
+            unforeseen.add(plan.name)
+        keys = [str(oddity.value).strip().lower() for oddity in parsed.unread]
         na_among_numbers |= "na" in keys
-        blanks = NO_VALUE | reading.blanks
-        if words := [oddity for oddity, key in zip(unread, keys, strict=True) if key not in blanks]:
-            strays[reading.name] = words[0]._replace(cells=sum(word.cells for word in words))
-    return Scan(index, size, columns, strays, na_among_numbers)
+        blanks = NO_VALUE | plan.blanks
+        if words := [oddity for oddity, key in zip(parsed.unread, keys, strict=True) if key not in blanks]:
+            strays[plan.name] = words[0]._replace(cells=sum(word.cells for word in words))
+    return Scan(index, size, columns, strays, unforeseen, na_among_numbers)
 
 
-def _read_numbers(cells: Cells, reading: Reading) -> tuple[Cells, list[Oddity]]:
+def _read_numbers(cells: Cells, plan: ColumnPlan) -> _Parsed:
     if isinstance(cells, np.ndarray):
-        return _without_blanks(cells.astype(float, copy=False), reading), []
+        return _Parsed(cells.astype(float, copy=False))
     if isinstance(cells, pl.Series):
-        numbers = _parse(cells, reading)
+        numbers, is_unforeseen = _parse(cells, plan)
         failed = np.flatnonzero(np.isnan(numbers))
-        return numbers, _oddities(cells.gather(failed), failed) if len(failed) > cells.null_count() else []
-    unread = []
+        unread = _oddities(cells.gather(failed), failed) if len(failed) > cells.null_count() else []
+        return _Parsed(numbers, unread, is_unforeseen)
+    unread, is_unforeseen = [], False
     if str in set(map(type, cells.values)):
         words = [value if isinstance(value, str) else None for value in cells.values]
-        parsed = _parse(pl.Series(words, dtype=pl.String), reading).tolist()
+        numbers, is_unforeseen = _parse(pl.Series(words, dtype=pl.String), plan)
+        parsed = numbers.tolist()
         lost = [word is not None and number != number for word, number in zip(words, parsed, strict=True)]
         if any(lost):
             failed = np.flatnonzero(cells.spread(lost, bool)[cells.codes])
             unread = _oddities(as_text(cells._replace(codes=cells.codes[failed])), failed)
         read = [None if number != number else int(number) if number.is_integer() else number for number in parsed]
-        cells = cells._replace(
-            values=[v if w is None else r for v, w, r in zip(cells.values, words, read, strict=True)]
-        )
-    if reading.blanks:
-        cells = cells._replace(values=[None if level_key(v) in reading.blanks else v for v in cells.values])
-    if reading.form == "amounts":
-        return cells.spread(np.array(cells.values, float), float)[cells.codes], unread
-    return cells, unread
+        values = [old if word is None else new for old, word, new in zip(cells.values, words, read, strict=True)]
+        cells = cells._replace(values=values)
+    return _Parsed(amounts(cells) if plan.form == "amounts" else cells, unread, is_unforeseen)
 
 
-def _parse(text: pl.Series, reading: Reading) -> Array:
-    if reading.number is not None:
-        return _without_blanks(parse_numbers(text, reading.number), reading)
-    # Typed dates arrive in ISO form, whatever form the column had at fit.
-    days = days_since_1970(text, "%Y-%m-%d")
-    return np.where(days > -300_000, days, days_since_1970(text, reading.date_format or ""))
+def _parse(text: pl.Series, plan: ColumnPlan) -> tuple[Array, bool]:
+    """The numbers, and whether some cell is unlike those from which the plan was made."""
+    if plan.number is None:
+        # Typed dates arrive in ISO form, whatever form the column had at fit.
+        days = days_since_1970(text, "%Y-%m-%d")
+        return np.where(days > -300_000, days, days_since_1970(text, plan.date_format or "")), False
+    plain = parse_plain(text, plan.number.decimal)
+    is_unforeseen = plan.expects is not None and _is_unforeseen(text, plain, plan, plan.number.decimal)
+    return parse_rest(text, plain, plan.number).to_numpy(), is_unforeseen
 
 
-def _without_blanks(numbers: Array, reading: Reading) -> Array:
-    """Blank out the numbers, such as -999, that the user named as blanks."""
-    codes = [float(key) for key in reading.blanks if key.lstrip("-").replace(".", "", 1).isdecimal()]
-    return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
+def _is_unforeseen(text: pl.Series, plain: pl.Series, plan: ColumnPlan, decimal: str) -> bool:
+    if plain.null_count() > text.null_count():
+        others = text.filter(plain.is_null()).drop_nulls().unique()
+        if not others.str.strip_chars().str.to_lowercase().is_in(NO_VALUE | plan.blanks).all():
+            return True
+    if plan.expects == "plain":
+        return False
+    is_padded = text.str.starts_with("0") & (plain >= 1)
+    return bool((is_padded | (text.str.contains(decimal, literal=True) & plain.is_not_null())).any())
+
+
+def _without_blanks(cells: Cells, plan: ColumnPlan) -> Cells:
+    """Blank out the cells, such as -999, that the user named as blanks."""
+    if not plan.blanks or isinstance(cells, pl.Series):
+        return cells
+    if isinstance(cells, Factor):
+        return cells._replace(values=[None if level_key(value) in plan.blanks else value for value in cells.values])
+    codes = [float(key) for key in plan.blanks if key.lstrip("-").replace(".", "", 1).isdecimal()]
+    return np.where(np.isin(cells, codes), np.nan, cells) if codes and plan.number is not None else cells
 
 
 def _oddities(words: pl.Series, rows: Array) -> list[Oddity]:
@@ -98,9 +122,9 @@ def _oddities(words: pl.Series, rows: Array) -> list[Oddity]:
     return [Oddity(cells, word, row) for word, cells, row in found.iter_rows()]
 
 
-def _checked(cells: Cells, reading: Reading) -> Factor | Array:
+def _checked(cells: Cells, plan: ColumnPlan) -> Factor | Array:
     if isinstance(cells, Factor):
-        check_levels(reading.name, len(cells.values))
+        check_levels(plan.name, len(cells.values))
         numbers = (
             [value for value in cells.values if type(value) is float] if float in set(map(type, cells.values)) else []
         )
@@ -108,7 +132,7 @@ def _checked(cells: Cells, reading: Reading) -> Factor | Array:
         cells = np.asarray(cells)
         numbers = [np.fmin.reduce(cells, initial=0).item(), np.fmax.reduce(cells, initial=0).item()]
     if (largest := max(numbers, key=abs, default=0)) and abs(largest) > MAX_NUMBER:
-        raise MorulaError(f"Column {reading.name!r} holds {largest}. Make that cell a blank, or a number below 1e150.")
+        raise MorulaError(f"Column {plan.name!r} holds {largest}. Make that cell a blank, or a number below 1e150.")
     return cells
 
 

@@ -10,7 +10,7 @@ from morula.arrays import Array
 from morula.blocks.block import BLANK, FIRST_LEVEL, UNSEEN, code_type
 from morula.table.cells import Value
 from morula.table.numbers import NumberFormat
-from morula.table.words import BLANKS, level_key
+from morula.table.words import BLANKS, code_key, level_key
 
 _MOST_TABLED = 10_000_000
 
@@ -49,8 +49,9 @@ class Column(msgspec.Struct, frozen=True, dict=True):
         return [code or self._code_by_key(value) for code, value in zip(codes, values, strict=True)]
 
     def _code_by_key(self, value: Value | None) -> int:
-        if code := self._keyed_codes.get(level_key(value, self.keep_case)):
-            return code
+        for key_of in (code_key, level_key):
+            if code := self._keyed_codes.get(key_of(value, self.keep_case)):
+                return code
         key = level_key(value)
         return BLANK if key in BLANKS or key in self.blanks else UNSEEN
 
@@ -60,7 +61,10 @@ class Column(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _keyed_codes(self) -> dict[str, int]:
-        return {level_key(level, self.keep_case): code for code, level in enumerate(self.levels, FIRST_LEVEL)}
+        """A number that was not saved as text goes to the shortest of its spellings."""
+        longest_first = sorted(enumerate(self.levels, FIRST_LEVEL), key=lambda pair: -len(str(pair[1])))
+        keys_of = (level_key, code_key)
+        return {key_of(level, self.keep_case): code for key_of in keys_of for code, level in longest_first}
 
 
 class Schema(msgspec.Struct, frozen=True, dict=True):

@@ -1,10 +1,11 @@
 """A table before it is typed: column names, and parts that each load one block of cells."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol
+from itertools import islice
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,10 @@ from morula.blocks.block import block_rows
 from morula.errors import MorulaError
 from morula.kernels.recode import narrow_columns, transpose
 from morula.limits import MAX_COLUMNS
-from morula.table.cells import Cells, as_text, from_numpy, from_objects, from_pandas, from_polars
+from morula.table.cells import Cells, as_text, factorise, from_numpy, from_objects, from_polars
+from morula.table.typed import OriginalTypes, series_of_objects
+
+_WORDS_SHOWN = 4
 
 
 class Part(Protocol):
@@ -25,18 +29,37 @@ class Part(Protocol):
         """The rows as they came, for writing out again."""
 
 
+class Segment(NamedTuple):
+    """A run of parts that came from one file."""
+
+    name: str  # "" if it is the only one
+    n_parts: int
+    decimal: str | None  # the mark to assume when the cells do not show it; None if there is no telling
+
+
+def row_number(row: int) -> str:
+    return f"row {row + 1}"
+
+
 @dataclass(frozen=True)
 class Source:
     names: list[str]
     parts: Sequence[Part]
     named: bool = True  # False if the names were made up
     bare: bool = False  # an array, whose columns the user has already picked
-    decimal: str | None = "."  # the mark to assume when the cells do not show it; None if there is no telling
+    decimal: str | None = "."  # as for a Segment
+    segments: tuple[Segment, ...] = ()  # of a folder
     pandas: bool = False
     amounts: frozenset[str] = frozenset()  # columns that the file declares numeric
+    index: frozenset[str] = frozenset()  # columns that hold a frame's index
+    first_is_unnamed: bool = False
+    guessed_encodings: tuple[str, ...] = ()  # other than UTF-8
     notes: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # how a file was read
-    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    place: Callable[[int], str] = row_number
+    # These two are for writing only, and are worked out then.
+    schemas: Sequence[Mapping[str, Any]] | None = None  # each part's types, where they are known without reading it
+    original_types: Callable[[], OriginalTypes] = OriginalTypes
 
     def __post_init__(self) -> None:
         check_width(len(self.names))
@@ -48,6 +71,23 @@ class Source:
         """NumPy's letter for the type of an array's cells; "O" for any other table."""
         return self.parts[0].rows.dtype.kind if isinstance(self.parts[0], MatrixPart) else "O"
 
+    @property
+    def files(self) -> tuple[Segment, ...]:
+        return self.segments or (Segment("", len(self.parts), self.decimal),)
+
+    @property
+    def file_of_part(self) -> list[int]:
+        return [number for number, file in enumerate(self.files) for _ in range(file.n_parts)]
+
+    def encoding_notes(self, words: Iterable[str]) -> list[str]:
+        """Name a guessed encoding, with those of the table's words in which a wrong guess would show."""
+        if not self.guessed_encodings:
+            return []
+        telling = dict.fromkeys(islice((word for word in words if not word.isascii()), _WORDS_SHOWN))
+        sample = f", giving {', '.join(repr(word[:40]) for word in telling)}" if telling else ""
+        guess = " and ".join(self.guessed_encodings)
+        return [f"The encoding was guessed to be {guess}{sample}. If letters look wrong, give --encoding."]
+
 
 def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
@@ -58,7 +98,7 @@ def made_up_names(count: int) -> list[str]:
     return [f"x{place}" for place in range(count)]
 
 
-def _picks(size: int, most: int | None) -> Array | None:
+def pick_rows(size: int, most: int | None) -> Array | None:
     """Rows from all over, with a jitter so that a table with a period is not seen at one phase."""
     if most is None or size <= most:
         return None
@@ -73,26 +113,11 @@ class PolarsPart:
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
         frame = self.load(list(columns))
-        picks = _picks(frame.height, most)
+        picks = pick_rows(frame.height, most)
         return [from_polars(series) for series in (frame if picks is None else frame[picks]).get_columns()]
 
     def frame(self) -> pl.DataFrame:
         return self.load()
-
-
-@dataclass(frozen=True)
-class PandasPart:
-    rows: Any
-
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        picks = _picks(len(self.rows), most)
-        wanted = set(columns)
-        rows = self.rows if picks is None else self.rows.take(picks)
-        cells = {place: from_pandas(series) for place, (_, series) in enumerate(rows.items()) if place in wanted}
-        return [cells[place] for place in columns]
-
-    def frame(self) -> pl.DataFrame:
-        return _frame_of(self, [str(name) for name in self.rows.columns])
 
 
 @dataclass(frozen=True)
@@ -101,14 +126,22 @@ class MatrixPart:
     names: list[str]
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        picks = _picks(len(self.rows), most)
+        picks = pick_rows(len(self.rows), most)
         by_column = _by_column(self.rows if picks is None else self.rows[picks])
         if by_column.dtype == object:
             return [from_objects(by_column[place].tolist()) for place in columns]
         return [from_numpy(by_column[place]) for place in columns]
 
     def frame(self) -> pl.DataFrame:
-        return _frame_of(self, self.names)
+        columns = []
+        for name, cells in zip(self.names, self.rows.T, strict=True):
+            if cells.dtype.kind in "mM" and np.datetime_data(cells.dtype)[0] not in ("ns", "us"):
+                cells = cells.astype(f"{cells.dtype.kind}8[us]")  # polars has no coarser unit
+            if cells.dtype.kind in "biufmM" and cells.itemsize <= 8:
+                columns.append(pl.Series(name, cells.astype(cells.dtype.newbyteorder("=")), nan_to_null=True))
+            else:
+                columns.append(series_of_objects(name, cells.tolist()))
+        return pl.DataFrame(columns)
 
 
 def _by_column(rows: Array) -> Array:
@@ -121,16 +154,6 @@ def _by_column(rows: Array) -> Array:
         transpose(rows, out=(wide := np.empty(rows.T.shape, float if rows.dtype.kind == "f" else rows.dtype)))
         return wide
     return rows.T
-
-
-def _frame_of(part: Part, names: list[str]) -> pl.DataFrame:
-    columns = part.cells(range(len(names)))
-    return pl.DataFrame(
-        [
-            pl.Series(name, cells, nan_to_null=True) if isinstance(cells, np.ndarray) else as_text(cells).alias(name)
-            for name, cells in zip(names, columns, strict=True)
-        ]
-    )
 
 
 def pick_columns(frame: pl.DataFrame, columns: list[int] | None = None) -> pl.DataFrame:
@@ -149,13 +172,13 @@ def with_column(source: Source, values: Any) -> tuple[Source, str]:
     name = next(name for copy in range(len(source.names) + 1) if (name := "label" + "_" * copy) not in source.names)
     cells = from_objects(values) if isinstance(values, list | tuple) else from_numpy(np.asarray(values))
     column = as_text(cells).alias(name)
-    frames = [part.frame() for part in source.parts]
-    if len(column) != sum(frame.height for frame in frames):
-        raise MorulaError(f"There are {len(column):,} labels for {sum(frame.height for frame in frames):,} rows.")
-    starts = np.cumsum([0] + [frame.height for frame in frames]).tolist()
+    sizes = [len(factorise(part.cells([0])[0]).codes) for part in source.parts]
+    if len(column) != sum(sizes):
+        raise MorulaError(f"There are {len(column):,} labels for {sum(sizes):,} rows.")
+    starts = np.cumsum([0, *sizes]).tolist()
     parts = [
-        _WiderPart(part, len(source.names), column.slice(start, frame.height))
-        for part, frame, start in zip(source.parts, frames, starts, strict=False)
+        _WiderPart(part, len(source.names), column.slice(start, size))
+        for part, size, start in zip(source.parts, sizes, starts, strict=False)
     ]
     return replace(source, names=[*source.names, name], parts=parts), name
 
@@ -168,7 +191,7 @@ class _WiderPart:
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
         picks, own = (
-            _picks(len(self.column), most),
+            pick_rows(len(self.column), most),
             iter(self.part.cells([c for c in columns if c != self.place], most)),
         )
         added = self.column if picks is None else self.column.gather(picks)

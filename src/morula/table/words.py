@@ -4,9 +4,13 @@ import re
 import unicodedata
 from collections.abc import Collection
 
+import numpy as np
+
 from morula.table.cells import Value
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,300})(\.\d+)?", re.ASCII)
+_TYPED_DIGITS = 12  # a number with more was computed, or widened from 32 bits
+_WHOLE_IN_32_BITS = 2**24
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff\u00ad")) | {
     0x2018: "'",
     0x2019: "'",
@@ -60,7 +64,30 @@ def level_key(value: Value | None, keep_case: bool = False) -> str:
             folded = text.casefold()
             return {"true": "1", "false": "0"}.get(folded, text if keep_case else folded)
         value = float(text) if "." in text else int(text)
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else str(as_typed(value))
+    return str(value)
+
+
+def as_typed(number: float) -> float:
+    """0.1 for the 0.10000000149011612 that it becomes as a 32-bit float."""
+    is_long = float(f"{number:.{_TYPED_DIGITS}g}") != number
+    if is_long and abs(number) < _WHOLE_IN_32_BITS and float(np.float32(number)) == number:
+        return float(str(np.float32(number)))
+    return number
+
+
+def code_key(value: Value | None, keep_case: bool = False) -> str:
+    """Like `level_key`, but text keeps its trailing zeros: 250.1 and 250.10 are two codes."""
+    if isinstance(value, str) and "." in value and _NUMBER.fullmatch(text := value.strip()):
+        return text
+    return level_key(value, keep_case)
+
+
+def has_dotted_codes(values: Collection[Value | None]) -> bool:
+    """Whether some text has decimals, other than the .0 with which whole numbers are often saved."""
+    dotted = (value.strip() for value in values if isinstance(value, str) and "." in value)
+    return any(_NUMBER.fullmatch(text) and not text.endswith(".0") for text in dotted)
 
 
 def key_order(key: str) -> tuple[bool, float, str]:

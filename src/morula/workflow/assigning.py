@@ -1,7 +1,8 @@
 """Labelling next month's rows with a saved model, and saying how they differ from the training rows."""
 
 import math
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,9 +11,11 @@ import polars as pl
 
 from morula.arrays import Array
 from morula.blocks.block import Block
-from morula.errors import warn
-from morula.files.atomic import PathLike, check_outputs
-from morula.files.opening import Opened, is_path, opened
+from morula.errors import MorulaError, warn
+from morula.files.atomic import PathLike, all_or_none
+from morula.files.inputs import check_outputs, input_files
+from morula.files.known import Known
+from morula.files.opening import Opened, opened
 from morula.report.text import grid
 from morula.report.words import brief, percent
 from morula.store.file import load
@@ -20,14 +23,16 @@ from morula.store.findings import Findings
 from morula.store.labelling import Labelled, Labeller
 from morula.store.model import Model
 from morula.store.new_rows import answer_part
-from morula.table.encode import readings_for
+from morula.table.choices import Choices
+from morula.table.new_plans import NewRows
+from morula.table.plan import ColumnPlan
 from morula.table.source import Part, PolarsPart, pick_columns
-from morula.table.survey import Reading
 from morula.workflow.options import sort_options
 from morula.workflow.output import AddedColumns, write_parts
 
 _NOTABLE_SHIFT = 0.03
 _FAR_ROWS_SHOWN = 5
+_SETTLED_AT_FIT = "ignore describe truth weight count categorical ordinal numeric not_blank keep_case".split()
 
 
 class _Seen(NamedTuple):
@@ -99,30 +104,53 @@ def assign(
     keep_labels: bool = True,
     **options: Any,
 ) -> Assignment:
-    """Label new rows. With `output` they are written as a stream; `options` are the reader's."""
+    """Label new rows. With `output` they are written as a stream.
+
+    `options` are those for files, and `blank`, `decimal` and `date_format`. The model settles the rest.
+    """
     file, choices, _ = sort_options(options)
-    check_outputs([output], [data, model])
-    model = load(model) if is_path(model) else model  # type: ignore[arg-type]
-    assert isinstance(model, Model)
-    with opened(data, file, n_jobs, client) as table:
-        assignment = assign_opened(model, table, output, choices.decimal, keep_labels)
-    for note in assignment.notes:
-        warn(note)
+    if fixed := [name for name in _SETTLED_AT_FIT if getattr(choices, name) is not getattr(Choices, name)]:
+        raise MorulaError(f"assign takes no {fixed[0]}: the model reads its columns as it did at the fit.")
+    model_files = input_files(model)
+    model = load(model) if isinstance(model, str | os.PathLike) else model
+    if not isinstance(model, Model):
+        raise MorulaError(f"assign needs a model or the path of its file, not a {type(model).__name__}.")
+    if choices.date_format is not None and not any(column.date_format for column in model.schema.fitted):
+        raise MorulaError("assign has no use for date_format: the model reads no dates.")
+    kept_safe = (*model_files, *(model.inputs or ()))
+    check_outputs((*input_files(data), *kept_safe), output)
+    with all_or_none(), opened(data, replace(file, known=Known.of(model.schema)), n_jobs, client) as table:
+        check_outputs(table.inputs, output)
+        if idle := file.without_effect_on(table.source):
+            raise MorulaError(f"The option {idle[0]} has no meaning for this input.")
+        assignment = assign_opened(model, table, output, choices, keep_labels)
+        for note in assignment.notes:
+            warn(note)
     return assignment
 
 
 def assign_opened(
-    model: Model, table: Opened, output: PathLike | None, decimal: str | None = None, keep: bool = True
+    model: Model, table: Opened, output: PathLike | None, choices: Choices | None = None, keep: bool = True
 ) -> Assignment:
-    source, backend, _ = table
-    readings = readings_for(model.schema, source, decimal)
-    added = AddedColumns.beside(source.names, model.names if model.renamed else None)
+    source = table.source
+    new_rows = NewRows(model.schema, source, table.backend, choices or Choices(), model.typical_sizes)
+    added_notes = []
+
+    def label(plans: list[ColumnPlan]) -> list[_Seen]:
+        jobs = [partial(_label, model, plans, index, part, keep) for index, part in enumerate(source.parts)]
+        return list(table.backend.run(jobs))
+
     if output is None:
-        seen = list(backend.run([partial(_label, model, readings, part, keep) for part in source.parts]))
+        seen = new_rows.run(label)
     else:
-        seen = write_parts(
-            output, backend, [partial(_label_frame, model, readings, added, part) for part in source.parts]
-        )
+        added = AddedColumns.beside(source, model.names if model.renamed else None)
+        added_notes = added.notes
+
+        def write(plans: list[ColumnPlan]) -> list[_Seen]:
+            return write_parts(output, table, model.schema, partial(_label_frame, model, plans, added))
+
+        # What went to standard output cannot be taken back.
+        seen = write(new_rows.plans(from_all_rows=True)) if os.fspath(output) == "-" else new_rows.run(write)
     findings = Findings.merged(part.findings for part in seen)
     starts = np.cumsum([0] + [part.findings.rows for part in seen]).tolist()
     far = [source.place(start + row) for start, part in zip(starts, seen, strict=False) for row in part.far_rows]
@@ -134,7 +162,7 @@ def assign_opened(
         {name: oddity.cells for name, oddity in findings.unseen.items()},
         sum(part.far_count for part in seen),
         far[:_FAR_ROWS_SHOWN],
-        source.notes + findings.notes(source.place) + added.notes * (output is not None),
+        findings.notes(source) + added_notes,
         np.concatenate([part.labels for part in kept]) if kept else None,
         np.concatenate([part.confidence for part in kept]) if kept else None,
     )
@@ -145,8 +173,8 @@ def _judge(model: Model, block: Block) -> tuple[Labelled, Array]:
     return labelled, (labelled.costs > model.far_cost + 1e-9 * abs(model.far_cost)) | model.space.far_outside(block)
 
 
-def _label(model: Model, readings: list[Reading], part: Part, keep: bool = True) -> _Seen:
-    (labelled, far), findings = answer_part(model.schema, readings, partial(_judge, model), part)
+def _label(model: Model, plans: list[ColumnPlan], index: int, part: Part, keep: bool = True) -> _Seen:
+    (labelled, far), findings = answer_part(model.schema, plans, partial(_judge, model), index, part)
     first = np.flatnonzero(far)[:_FAR_ROWS_SHOWN].tolist()
     return _Seen(
         np.bincount(labelled.labels, minlength=model.k),
@@ -157,8 +185,12 @@ def _label(model: Model, readings: list[Reading], part: Part, keep: bool = True)
     )
 
 
-def _label_frame(model: Model, readings: list[Reading], added: AddedColumns, part: Part) -> tuple[pl.DataFrame, _Seen]:
+def _label_frame(
+    model: Model, plans: list[ColumnPlan], added: AddedColumns, index: int, part: Part
+) -> tuple[pl.DataFrame, _Seen]:
     frame = part.frame()
-    seen = _label(model, readings, PolarsPart(partial(pick_columns, frame)) if isinstance(part, PolarsPart) else part)
+    seen = _label(
+        model, plans, index, PolarsPart(partial(pick_columns, frame)) if isinstance(part, PolarsPart) else part
+    )
     assert seen.labelled is not None
     return added.added(frame, seen.labelled.labels, seen.labelled.confidence), seen._replace(labelled=None)

@@ -1,9 +1,7 @@
 """From a table to explained clusters, and from anyone's labels to their explanation."""
 
-import os
 from contextlib import ExitStack
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,8 @@ from morula.arrays import Seed
 from morula.blocks.block import FIRST_LEVEL
 from morula.ensemble.preparation import prepare, tamed_space
 from morula.errors import MorulaError, warn
-from morula.files.opening import is_path, opened
+from morula.files.inputs import is_path
+from morula.files.opening import opened
 from morula.geometry.space import column_weights
 from morula.limits import MAX_EXPLAINED_CLUSTERS
 from morula.methods.auto import AutoClusterMethod
@@ -20,11 +19,11 @@ from morula.methods.base import Method
 from morula.methods.fitting import check_fit, fit
 from morula.methods.registry import method_named
 from morula.modes.mixture import from_labels
+from morula.printable import file_name
 from morula.report import words
 from morula.report.building import Profiler
 from morula.report.summary import KCurve, Summary
 from morula.store.labelling import Labeller
-from morula.table.choices import Choices
 from morula.table.learn import Table, learn
 from morula.table.source import with_column
 from morula.version import __version__
@@ -61,12 +60,14 @@ def cluster(
     file, choices, settings = sort_options(options, more=True)
     chosen = configured(method, k, seed, settings)
     with ExitStack() as resources:
-        table = resources.enter_context(opened(data, file, n_jobs, client))
-        typed = learn(table.source, choices_for(chosen, choices), table.backend, sample_weight)
+        threads = chosen.n_jobs if n_jobs is None else n_jobs
+        table = resources.enter_context(opened(data, file, threads, client, copy=True))
+        typed = learn(table.source, chosen.choices(table.source, choices), table.backend, sample_weight)
+        typed = replace(typed, inputs=table.inputs)
         suggested = None
         if chosen.n_clusters is None and not isinstance(chosen, AutoClusterMethod):
             check_fit(AutoClusterMethod(), typed)
-            suggested = AutoClusterMethod(random_state=seed).suggest(typed.schema, typed.rows)
+            suggested = AutoClusterMethod(random_state=chosen.random_state).suggest(typed.schema, typed.rows)
             chosen = replace(chosen, n_clusters=suggested["k"])
         fitted = fit(chosen, typed)
         details = suggested or fitted.details
@@ -88,7 +89,7 @@ def cluster(
             warn(note)
         labelled = list(zip(counts.labels, counts.confidences, strict=True))
         kept = ExitStack() if table.in_memory else resources.pop_all()
-        return Result(summary, table, [data] if is_path(data) else [], fitted.model, labelled, kept)
+        return Result(summary, table, choices, fitted.model, labelled, kept)
 
 
 def explain(
@@ -129,7 +130,7 @@ def explain(
         one.name = f"{words.level(given, FIRST_LEVEL + one.number)}: {one.name}"
     for note in notes:
         warn(note)
-    return Explanation(summary, table, [data] if is_path(data) else [])
+    return Explanation(summary, table.inputs, table.source.pandas)
 
 
 def _surrogate(table: Table, place: int, k: int) -> Labeller:
@@ -159,13 +160,6 @@ def configured(method: str | Method, k: int | None, seed: Seed, settings: dict[s
     return replace(base, **overrides)
 
 
-def choices_for(method: Method, choices: Choices) -> Choices:
-    own = {
-        name: getattr(method, name) for name in ("categorical", "numeric", "ignore") if getattr(choices, name) is None
-    }
-    return replace(choices, prefer=method.prefer, **own)
-
-
 def _summary(
     data: Any,
     method: Method,
@@ -175,7 +169,7 @@ def _summary(
     notes: list[str],
     sampled: int | None,
 ) -> Summary:
-    title = Path(data).name if is_path(data) and data != "-" else "Table"
+    title = file_name(data) if is_path(data) and data != "-" else "Table"
     shown_seed = int(seed) if isinstance(seed, int | np.integer) else None
     about: dict[str, Any] = {
         "title": title,
@@ -189,7 +183,7 @@ def _summary(
 
 def _call(function: str, data: Any, options: dict[str, Any]) -> str:
     """The call, with no folder names and no values from a table."""
-    subject = repr(Path(os.fspath(data)).name) if is_path(data) else "table"
+    subject = repr(file_name(data)) if is_path(data) else "table"
     plain = {
         name: repr(value) for name, value in options.items() if isinstance(value, str | int | float | list | tuple)
     }

@@ -7,7 +7,6 @@ from morula.errors import warn
 from morula.files.opening import opened
 from morula.methods.consensus import ConsensusMethod
 from morula.methods.fitting import fit
-from morula.table.choices import Choices
 from morula.table.learn import learn
 
 
@@ -26,15 +25,11 @@ def consensus(
     Labels may be of any type, and a blank means that the partition has no say on that row. `search` is
     "restarts" (k-means++) or "dna" (the paper's genetic search); `weights` has one number for each partition.
     """
-    with opened(labelings, n_jobs=n_jobs) as (source, backend, _):
-        choices = Choices(categorical=range(len(source.names)), keep_case=True, keep_constants=True)
-        table = learn(source, choices, backend, sample_weight)
-    fitted = fit(
-        ConsensusMethod(k, search_by=search, column_weights=weights, random_state=seed),
-        table,
-        keep_labels=True,
-    )
-    for note in fitted.notes:
+    method = ConsensusMethod(k, search_by=search, column_weights=weights, random_state=seed)
+    with opened(labelings, n_jobs=n_jobs) as labels:
+        table = learn(labels.source, method.choices(labels.source), labels.backend, sample_weight)
+    fitted = fit(method, table, keep_labels=True)
+    for note in table.notes + fitted.notes:
         warn(note)
     assert fitted.labels is not None
     return fitted.labels

@@ -79,9 +79,9 @@ def compare(
     if unknown := [name for name in named.values() if isinstance(name, str) and name not in METHODS | BASELINES]:
         raise MorulaError(f"There is no method {unknown[0]!r}. The methods are {', '.join(METHODS | BASELINES)}.")
     file, choices, _ = sort_options(options)
-    if choices.weight is not None:
+    if choices.weight is not None or choices.count is not None:
         raise MorulaError("compare takes no row weights, because the baselines do not.")
-    with opened(data, file) as (source, backend, _):
+    with opened(data, file) as (source, backend, *_):
         arena = _Arena(
             cache(lambda prefer: _sampled(learn(source, replace(choices, prefer=prefer), backend), max_rows)), raw
         )

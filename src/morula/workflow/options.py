@@ -7,8 +7,8 @@ from morula.errors import MorulaError
 from morula.files.options import FileOptions
 from morula.table.choices import Choices
 
-_FILE = {field.name for field in fields(FileOptions)}
-_COLUMNS = {field.name for field in fields(Choices)} - {"prefer", "keep_constants"}
+_FILE = {field.name for field in fields(FileOptions)} - {"known"}
+_COLUMNS = {field.name for field in fields(Choices)} - {"prefer", "keep_constants", "keep_personal", "as_labels"}
 
 
 class Options(NamedTuple):

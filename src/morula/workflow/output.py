@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,14 @@ from typing import Any
 import polars as pl
 
 from morula.arrays import Array
-from morula.blocks.shelf import Backend
+from morula.blocks.forks import require_polars_threads
 from morula.files.atomic import PathLike, replacing
-from morula.files.writing import is_folder, write_delimited, writer_for
+from morula.files.opening import Opened
+from morula.files.writing import is_folder, write_delimited, write_parquet, write_parquet_part, writer_for
+from morula.table.conform import conformed
+from morula.table.schema import Schema
+from morula.table.source import Part, Source
+from morula.table.typed import OriginalTypes, index_of
 
 # A job makes one part's frame, and says something about it.
 Job = Callable[[], tuple[pl.DataFrame, Any]]
@@ -25,9 +30,10 @@ class AddedColumns:
     names: tuple[str, ...] | None  # of the clusters, if the user chose them
 
     @classmethod
-    def beside(cls, columns: Sequence[str], names: tuple[str, ...] | None) -> "AddedColumns":
+    def beside(cls, source: Source, names: tuple[str, ...] | None) -> "AddedColumns":
         """If the input has a column of the same name, it is kept and ours are numbered."""
-        wanted, taken = ["cluster", "confidence", "cluster_name"][: 2 + (names is not None)], set(columns)
+        wanted = ["cluster", "confidence", "cluster_name"][: 2 + (names is not None)]
+        taken = {*source.names, *index_of(source.original_types().pandas)}
         endings = ("" if copy == 1 else f"_{copy}" for copy in range(1, len(taken) + 2))
         ending = next(ending for ending in endings if taken.isdisjoint(name + ending for name in wanted))
         return cls(tuple(name + ending for name in wanted), names)
@@ -44,8 +50,21 @@ class AddedColumns:
         return frame.hstack([column.alias(header) for column, header in zip(columns, self.headers, strict=True)])
 
 
-def write_parts(path: PathLike, backend: Backend, jobs: Sequence[Job]) -> list[Any]:
-    """Returns what the jobs said. For a folder, each job writes its own Parquet file wherever it runs."""
+def write_parts(
+    path: PathLike, table: Opened, schema: Schema, job: Callable[[int, Part], tuple[pl.DataFrame, Any]]
+) -> list[Any]:
+    """Write the frame that `job` makes of each numbered part, and return what it said of each.
+
+    For a folder, each job writes its own Parquet file wherever it runs.
+    """
+    require_polars_threads()
+    source, backend = table.source, table.backend
+    codes = frozenset(column.name for column in schema.columns if column.has_levels and column.number is None)
+    types = replace(source.original_types(), codes=codes)
+    write = None if os.fspath(path) == "-" or is_folder(path) else writer_for(path)
+    is_parquet = write is write_parquet or is_folder(path)
+    parts = conformed(source.parts, backend, source.schemas) if is_parquet else source.parts
+    jobs = [partial(job, index, part) for index, part in enumerate(parts)]
     said = []
 
     def frames() -> Iterator[pl.DataFrame]:
@@ -54,24 +73,17 @@ def write_parts(path: PathLike, backend: Backend, jobs: Sequence[Job]) -> list[A
             yield frame
 
     if os.fspath(path) == "-":
-        write_delimited(frames(), sys.stdout.buffer)
+        write_delimited(frames(), sys.stdout.buffer, types)
         return said
-    write = None if is_folder(path) else writer_for(path)
-    with replacing(path) as scratch:
+    with replacing(path, folder=write is None) as scratch:
         if write is not None:
-            write(frames(), scratch)
+            write(frames(), scratch, types)
             return said
-        scratch.mkdir()
-        return list(
-            backend.run([partial(_write_own, job, scratch / f"part-{at:06}.parquet") for at, job in enumerate(jobs)])
-        )
+        paths = [scratch / f"part-{index:06}.parquet" for index in range(len(jobs))]
+        return list(backend.run([partial(_write_own, *own, types) for own in zip(jobs, paths, strict=True)]))
 
 
-def _write_own(job: Job, path: Path) -> Any:
+def _write_own(job: Job, path: Path, types: OriginalTypes) -> Any:
     frame, remark = job()
-    with path.open("wb") as file:
-        try:
-            frame.write_parquet(file, compression="snappy")
-        except pl.exceptions.PolarsError as error:
-            raise OSError(str(error).partition("\n")[0]) from None
+    write_parquet_part(frame, path, types)
     return remark

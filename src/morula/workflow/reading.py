@@ -1,6 +1,7 @@
 """`morula.read`, and what `morula inspect` shows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,14 @@ import polars as pl
 from morula.blocks.block import FIRST_LEVEL
 from morula.errors import MorulaError, warn
 from morula.files.opening import opened
-from morula.table.cells import Factor
+from morula.table.cells import Factor, amounts
+from morula.table.conform import conformed
 from morula.table.dates import date_format, days_since_1970
-from morula.table.encode import amounts
 from morula.table.learn import Table, learn
 from morula.table.scan import scan_part
 from morula.table.schema import Column
 from morula.table.source import Part
+from morula.table.typed import MIXED, as_strings
 from morula.table.words import BLANKS
 from morula.workflow.options import sort_options
 
@@ -28,12 +30,12 @@ def read(data: Any, **options: Any) -> pl.DataFrame:
     they came, and so do dates whose day and month cannot be told apart. `options` are as for `morula.cluster`.
     """
     file, choices, _ = sort_options(options)
-    with opened(data, file) as (source, backend, _):
-        table = learn(source, choices, backend)
-        frame = pl.concat(
-            backend.run([partial(_typed, *_plan(table), part) for part in source.parts]),
-            how="vertical_relaxed",
-        )
+    with opened(data, file) as (source, backend, *_):
+        table = learn(source, replace(choices, keep_personal=True), backend)
+        has_left_out = len(_plan(table)[1]) < len(source.names)
+        parts = conformed(source.parts, backend, source.schemas) if has_left_out else source.parts
+        jobs = [partial(_typed, *_plan(table), *numbered) for numbered in enumerate(parts)]
+        frame = pl.concat(backend.run(jobs), how="vertical_relaxed")
     for note in table.notes:
         if not note.startswith("Left out"):  # nothing is left out of the frame
             warn(note)
@@ -44,9 +46,9 @@ def read(data: Any, **options: Any) -> pl.DataFrame:
 def inspect(data: Any, **options: Any) -> dict[str, Any]:
     """How the table was read, and each column's kind, blanks and first values."""
     file, choices, _ = sort_options(options)
-    with opened(data, file) as (source, backend, _):
+    with opened(data, file) as (source, backend, *_):
         table = learn(source, choices, backend)
-        glances = list(backend.run([partial(_glance, *_plan(table), part) for part in source.parts]))
+        glances = list(backend.run([partial(_glance, *_plan(table), *own) for own in enumerate(source.parts)]))
     missing = np.sum([blanks for blanks, _ in glances], axis=0).tolist()
     columns = [
         {
@@ -64,17 +66,19 @@ def inspect(data: Any, **options: Any) -> dict[str, Any]:
 
 
 def _plan(table: Table) -> tuple[Sequence[Column], Sequence[Any]]:
-    return table.schema.columns, [reading for reading in table.readings if reading.form != "skip"]
+    columns = table.schema.columns
+    return columns, [plan for plan in table.plans if plan.form != "skip" and columns[plan.place].kind != "id"]
 
 
-def _typed(columns: Sequence[Column], readings: Sequence[Any], part: Part) -> pl.DataFrame:
-    scanned = scan_part(part, 0, readings).columns
+def _typed(columns: Sequence[Column], plans: Sequence[Any], index: int, part: Part) -> pl.DataFrame:
+    scanned = scan_part(part, index, plans).columns if plans else {}
     as_they_came = part.frame() if len(scanned) < len(columns) else pl.DataFrame()
     typed = []
     for column in columns:
         cells = scanned.get(column.name)
         if cells is None:
             series = as_they_came[column.name]
+            series = as_strings(series) if series.dtype == MIXED else series
             if series.dtype == pl.String:
                 series = series.str.strip_chars()
                 series = series.set(series.str.to_lowercase().is_in(BLANKS).fill_null(False), None)
@@ -87,8 +91,10 @@ def _typed(columns: Sequence[Column], readings: Sequence[Any], part: Part) -> pl
     return pl.DataFrame(typed)
 
 
-def _glance(columns: Sequence[Column], readings: Sequence[Any], part: Part) -> tuple[list[int], list[list[str]]]:
-    frame = _typed(columns, readings, part)
+def _glance(
+    columns: Sequence[Column], plans: Sequence[Any], index: int, part: Part
+) -> tuple[list[int], list[list[str]]]:
+    frame = _typed(columns, plans, index, part)
     firsts = [series.drop_nulls().head(200).to_list() for series in frame.iter_columns()]
     shown = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in cells] for cells in firsts]
     return list(frame.null_count().row(0)), [list(dict.fromkeys(cells))[:4] for cells in shown]

@@ -2,7 +2,7 @@
 
 import html
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -12,14 +12,18 @@ import numpy as np
 import polars as pl
 
 from morula.arrays import Array
+from morula.blocks.cluster import OnCluster
+from morula.blocks.shelf import InMemory
 from morula.errors import MorulaError, warn
-from morula.files.atomic import PathLike, check_outputs, replacing
+from morula.files.atomic import PathLike, replacing
+from morula.files.inputs import InputFile, check_outputs
 from morula.files.opening import Opened
 from morula.report import plots
 from morula.report.page import page
 from morula.report.summary import Summary
 from morula.report.text import summary_text
 from morula.store.model import Model
+from morula.table.choices import Choices
 from morula.table.source import Part
 from morula.workflow.assigning import assign_opened
 from morula.workflow.output import AddedColumns, write_parts
@@ -31,8 +35,8 @@ if TYPE_CHECKING:
 class Explanation:
     """A described partition of a table. Print it, show it in a notebook, or write its report."""
 
-    def __init__(self, summary: Summary, table: Opened, inputs: list[Any]) -> None:
-        self.summary, self._table, self._inputs = summary, table, inputs
+    def __init__(self, summary: Summary, inputs: Sequence[InputFile], pandas: bool) -> None:
+        self.summary, self._inputs, self._pandas = summary, inputs, pandas
 
     @property
     def k(self) -> int:
@@ -71,7 +75,7 @@ class Explanation:
         ]
         kinds = [pl.Int64, pl.String, pl.String, pl.String, pl.Float64, pl.Float64, pl.Float64]
         schema = dict(zip(["cluster", "name", "column", "level", "value", "overall", "effect"], kinds, strict=True))
-        if self._table.source.pandas:
+        if self._pandas:
             import pandas as pd
 
             return pd.DataFrame(rows, columns=list(schema))
@@ -95,7 +99,7 @@ class Explanation:
 
     def report(self, path: PathLike) -> None:
         """Write one HTML page that works offline."""
-        check_outputs([path], self._inputs)
+        check_outputs(self._inputs, others=[path])
         with replacing(path) as scratch:
             scratch.write_text(page(self.summary), encoding="utf-8")
 
@@ -135,15 +139,28 @@ class Result(Explanation):
         self,
         summary: Summary,
         table: Opened,
-        inputs: list[Any],
+        choices: Choices,
         model: Model,
         labelled: list[tuple[Array, Array]],
         resources: ExitStack,
     ) -> None:
-        super().__init__(summary, table, inputs)
+        super().__init__(summary, table.inputs, table.source.pandas)
+        self._table, self._choices = table, Choices(decimal=choices.decimal)  # to read a streamed table again
         self.model, self._by_part = msgspec.structs.replace(model, names=tuple(self.names)), labelled
         self._rows: tuple[Array, Array] | None = None
-        self.close = weakref.finalize(self, resources.close)  # a streamed input may have a scratch copy
+        self._release: Callable[[], object] | None = weakref.finalize(self, resources.close)
+
+    def close(self) -> None:
+        """Remove the scratch copy that a streamed input may have."""
+        if self._release is not None:
+            self._release()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the labels themselves, since it may outlive a scratch copy or a Dask client."""
+        self._labelled()
+        backend = self._table.backend
+        table = self._table._replace(backend=InMemory(backend.threads) if isinstance(backend, OnCluster) else backend)
+        return vars(self) | {"_table": table, "_release": None}
 
     @property
     def labels(self) -> Array:
@@ -160,7 +177,7 @@ class Result(Explanation):
             labels, confidence = map(np.concatenate, zip(*self._by_part, strict=True))
             self._rows = labels, confidence
         elif self._rows is None:
-            assigned = assign_opened(self.model, self._table, None)
+            assigned = assign_opened(self.model, self._table, None, self._choices)
             self._rows = np.asarray(assigned.labels), np.asarray(assigned.confidence)
         return self._rows
 
@@ -174,22 +191,21 @@ class Result(Explanation):
 
     def save(self, path: PathLike) -> None:
         """Write the model, for `morula.load` and `morula assign`."""
-        check_outputs([path], self._inputs)
         self.model.save(path)
 
     def write(self, path: PathLike) -> None:
         """Write every input row with `cluster` and `confidence`, as CSV, Parquet, xlsx or a folder of Parquet."""
-        check_outputs([path], self._inputs)
-        source, backend, _ = self._table
-        added = AddedColumns.beside(source.names, self.model.names if self.model.renamed else None)
+        check_outputs(self._inputs, path)
+        added = AddedColumns.beside(self._table.source, self.model.names if self.model.renamed else None)
         for note in added.notes:
             warn(note)
         if self._by_part:
-            pairs = zip(source.parts, self._by_part, strict=True)
-            write_parts(path, backend, [partial(_with_labels, added, part, *own) for part, own in pairs])
+            write_parts(path, self._table, self.model.schema, partial(_with_labels, added, self._by_part))
         else:
-            assign_opened(self.model, self._table, path)
+            assign_opened(self.model, self._table, path, self._choices)
 
 
-def _with_labels(added: AddedColumns, part: Part, labels: Array, confidence: Array) -> tuple[pl.DataFrame, None]:
-    return added.added(part.frame(), labels, confidence), None
+def _with_labels(
+    added: AddedColumns, by_part: Sequence[tuple[Array, Array]], index: int, part: Part
+) -> tuple[pl.DataFrame, None]:
+    return added.added(part.frame(), *by_part[index]), None
