@@ -11,12 +11,13 @@ import numpy as np
 from morula.arrays import Array
 from morula.blocks.block import Block, fold, join
 from morula.blocks.shelf import MemoryShelf, Shelf
-from morula.kernels.recode import hash_rows
+from morula.kernels.recode import sort_keys
 
 R = TypeVar("R")
 
 SAMPLE_ROWS = 10_000
 ORDER_FREE_ROWS = 100_000  # up to here a sample does not depend on row order; past it, sorting would slow every fit
+_INDEX_BITS = ORDER_FREE_ROWS.bit_length()
 _LEAST_GLANCE = 2_000
 
 
@@ -29,8 +30,10 @@ class ContentOrder:
 
     @cached_property
     def rows(self) -> Array:
-        hashes = [hashes for (hashes,) in self.shelf.ask([partial(_hashes, *self.n_fitted)])]
-        return np.argsort(np.concatenate(hashes))
+        keys = np.concatenate([keys for (keys,) in self.shelf.ask([partial(_sort_keys, *self.n_fitted)])])
+        keys.sort()
+        keys &= np.uint64(2**_INDEX_BITS - 1)
+        return keys.view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -169,8 +172,8 @@ def _rows_among(rows: Array, block: Block) -> Block:
     return block.take(rows[first:last] - block.start).unweighted()
 
 
-def _hashes(n_codes: int, n_numbers: int, block: Block) -> Array:
-    return hash_rows(block.codes[:n_codes], block.numbers[:n_numbers].view(np.uint64))
+def _sort_keys(n_codes: int, n_numbers: int, block: Block) -> Array:
+    return sort_keys(block.codes[:n_codes], block.numbers[:n_numbers].view(np.uint64), block.start, _INDEX_BITS)
 
 
 def _counted_once(block: Block) -> Block:

@@ -10,7 +10,7 @@ from morula.limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO
 UTF_8 = ("ascii", "utf-8", "utf-8-sig")
 
 _WINDOW = 1 << 20
-_EVIDENCE_BYTES = 64_000_000  # the library holds them all at once
+_EVIDENCE_BYTES = 32_000_000  # the library holds them all at once, and takes as long over them as the parser
 
 
 def unpack(packed: Path, target: Path) -> Path:

@@ -89,26 +89,32 @@ def number_hashes(hashes: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def hash_rows(codes: Array, number_bits: Array) -> Array:
-    """A 64-bit hash of each row of `codes[column, row]` and of the bits of its numbers. All NaNs hash alike."""
-    hashes = np.zeros(codes.shape[1], np.uint64)
-    for start in range(0, len(hashes), 4 * _TILE):
-        some = hashes[start : start + 4 * _TILE]
+def sort_keys(codes: Array, number_bits: Array, start: int, index_bits: int) -> Array:
+    """For each row a hash of its codes and numbers, with its index from `start` in the lowest bits.
+
+    Sorting these is several times faster than an argsort of the hashes.
+    """
+    keys = np.zeros(codes.shape[1], np.uint64)
+    for first in range(0, len(keys), 4 * _TILE):
+        some, factor = keys[first : first + 4 * _TILE], _GOLDEN_RATIO
         for column in range(len(codes)):
-            cells = codes[column, start : start + 4 * _TILE]
+            cells, factor = codes[column, first : first + 4 * _TILE], _mixed(factor)
             for i in range(len(some)):
-                some[i] = _mixed(some[i], np.uint64(cells[i]))
+                some[i] += np.uint64(cells[i]) * factor
         for column in range(len(number_bits)):
-            bits = number_bits[column, start : start + 4 * _TILE]
+            bits, factor = number_bits[column, first : first + 4 * _TILE], _mixed(factor)
             for i in range(len(some)):
-                size = bits[i] & _SIZE_BITS
-                some[i] = _mixed(some[i], bits[i] if 0 < size < _INFINITY_BITS else min(size, _INFINITY_BITS))
-    return hashes
+                size = min(bits[i] & _SIZE_BITS, _INFINITY_BITS)  # all NaNs alike
+                is_signed = (size > 0) & (size < _INFINITY_BITS)
+                some[i] += _mixed((size + (bits[i] >> np.uint64(63)) * np.uint64(is_signed)) ^ factor)
+    for i in range(len(keys)):
+        keys[i] = _mixed(keys[i]) >> np.uint64(index_bits) << np.uint64(index_bits) | np.uint64(start + i)
+    return keys
 
 
 @helper
-def _mixed(state: np.uint64, value: np.uint64) -> np.uint64:
-    product = (state ^ value) * _GOLDEN_RATIO
+def _mixed(value: np.uint64) -> np.uint64:
+    product = (value ^ (value >> np.uint64(32))) * _GOLDEN_RATIO
     return product ^ (product >> np.uint64(29))
 
 
