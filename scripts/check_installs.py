@@ -1,7 +1,7 @@
 """Install the wheel, the sdist and a git URL into clean environments outside the checkout, and run the main job.
 
 The wheel goes to the newest Python found, or to the one named in NEWEST_PYTHON, and runs with no cache folder that
-it could write to.
+it could write to. The sdist gets the lowest allowed version of each dependency, and runs the tests that lean on them.
 """
 
 import os
@@ -13,6 +13,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 UV = [sys.executable, "-m", "uv", "--quiet"]
+TEST_TOOLS = ["openpyxl>=3.1", "pandas>=2.2.2", "pytest>=8", "pytest-timeout>=2.3", "pytest-xdist>=3.5"]
+LIBRARY_TESTS = [
+    *(f"tests/files/test_{name}.py" for name in ("folders", "reading", "round_trips", "writing")),
+    "tests/cli/test_commands.py::test_the_other_commands",
+    "tests/estimators/test_conformance.py",
+    "tests/kernels",
+    "tests/quality",
+    "tests/store",
+    "tests/table",
+    "tests/workflow/test_results.py",
+    "tests/workflow/test_scale.py::test_a_csv_streams_to_any_output",
+    "tests/workflow/test_scale.py::test_a_dask_frame",
+]
 
 
 def run(*words, **options):
@@ -30,8 +43,11 @@ def newest_python():
     return sys.executable
 
 
-def check(requirement, python, folder, *, cache):
+def check(requirement, python, folder, *, cache, lowest=False):
     run(*UV, "venv", "--python", python, folder)
+    if lowest:
+        floors = ["--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml", "--extra", "all", *TEST_TOOLS]
+        run(*UV, "pip", "install", "--python", folder / "bin/python", *floors, cwd=folder)
     run(*UV, "pip", "install", "--python", folder / "bin/python", requirement, cwd=folder)
     environment = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "PYTHONPATH")}
     (kernels,) = folder.glob("lib/*/site-packages/morula/kernels")
@@ -51,6 +67,9 @@ def check(requirement, python, folder, *, cache):
         sys.exit(f"{requirement}: assign did not give back the training labels")
     if any(kernels.rglob("*.nbi")) != cache:
         sys.exit(f"{requirement}: kernels were {'not ' * cache}cached")
+    if lowest:
+        tests = [folder / "bin/pytest", "-q", "-n", "2", "-p", "no:cacheprovider", *LIBRARY_TESTS]
+        subprocess.run(tests, check=True, cwd=ROOT, env=environment)
     print(f"ok: {Path(str(requirement)).name} on {run(folder / 'bin/python', '-V').strip()}", flush=True)
 
 
@@ -60,7 +79,7 @@ def main():
         run(*UV, "build", "--out-dir", scratch / "dist", ROOT)
         (wheel,), (sdist,) = scratch.glob("dist/*.whl"), scratch.glob("dist/*.tar.gz")
         check(wheel, newest_python(), scratch / "wheel", cache=False)
-        check(sdist, sys.executable, scratch / "sdist", cache=True)
+        check(sdist, sys.executable, scratch / "sdist", cache=True, lowest=True)
         check(f"morula @ git+{ROOT.as_uri()}", sys.executable, scratch / "git", cache=True)
 
 

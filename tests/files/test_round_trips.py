@@ -83,7 +83,7 @@ def test_a_pandas_frame_and_its_parquet_file(seed, tmp_path, small_blocks):
     for number, result in enumerate(results):
         for output in (f"{tmp_path}/{number}.parquet", f"{tmp_path}/{number}/"):
             result.write(output)
-            assert_same_rows(pd.read_parquet(output), frame)
+            assert_same_rows(pd.read_parquet(output), pd.read_parquet(saved))
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -295,3 +295,9 @@ def test_more_numbers_than_rows_in_a_class(seed):
         fitted = estimator.set_params(random_state=seed).fit(numbers)
         assert np.isfinite(fitted.predict_proba(numbers)).all()
         assert fitted.n_clusters_ > 1
+
+
+def test_the_training_file_is_not_refused_for_its_few_thousands(saved):
+    path = saved("kind,spend\n" + "".join(f"{'ab'[row % 2]},{row % 30}\n" for row in range(300)) + 'a,"1,200"\n')
+    result = morula.cluster(path, 2, memory="1kB")
+    assert np.array_equal(result.predict(path), result.labels)

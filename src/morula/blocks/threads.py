@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from morula.errors import MorulaError
@@ -50,3 +50,5 @@ def ordered_map(function: Callable[[T], R], items: Sequence[T], threads: int) ->
     finally:
         for future in pending:
             future.cancel()
+        # So that none is still writing when a failed run's files are removed.
+        wait([future for future in pending if not future.cancelled()])

@@ -1,6 +1,7 @@
 """A Dask frame, whose partitions become parts."""
 
 import hashlib
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -49,17 +50,23 @@ def _size_and_fingerprint(rows: Any) -> tuple[int, str]:
     return len(rows), digest.hexdigest()
 
 
+def _default_client() -> Any:
+    """There can be one only if the user has imported distributed."""
+    try:
+        return sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        return None
+
+
 def dask_source(frame: Any, client: Any) -> tuple[Source, Any]:
     """The frame's source, and the client to use: the one given, else the default one, else None."""
     import dask
-    from distributed import default_client
 
     # An unnamed index of integers only counts the rows of each partition.
     empty, pieces = frame._meta, frame.to_delayed()
     index = () if only_counts_rows(empty.index) else index_columns(empty)
-    try:
-        client = client or default_client()
-    except ValueError:
+    client = client or _default_client()
+    if client is None:
         sizes, fingerprints = zip(*dask.compute(*map(dask.delayed(_size_and_fingerprint), pieces)), strict=True)
         parts = [_Partition(None, index, *own) for own in zip(pieces, fingerprints, strict=True)]
     else:

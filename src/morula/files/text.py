@@ -32,7 +32,9 @@ def detect_encoding(path: Path, separator: str | None) -> str:
         start = file.read(min(path.stat().st_size, _EVIDENCE_BYTES) + 1)
     if separator and not separator.isprintable():  # such as Hive's control-A, which would pass for binary data
         start = start.replace(separator.encode(), b"\t")
-    encoding = chardet.detect(start, max_bytes=_EVIDENCE_BYTES, prefer_superset=False)["encoding"]
+    # Nobody saves a table in UTF-7, and a phone number such as +12025550101 looks like it.
+    guess = chardet.detect(start, max_bytes=_EVIDENCE_BYTES, prefer_superset=False, exclude_encodings=["utf-7"])
+    encoding = guess["encoding"]
     if encoding is None:
         raise MorulaError(
             "It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet. "

@@ -13,6 +13,7 @@ from morula.table.numbers import OTHER_MARK, digits_pattern, split_numbers
 from morula.table.source import Segment
 
 _AMBIGUOUS = r"^[1-9]\d{0,2}[.,]\d{3}$"
+_MANY_WHOLE_NUMBERS = 10  # a column of decimals would not hold so many, and then only cells of three decimals
 _LOG_THOUSAND = math.log(1000)
 
 
@@ -145,6 +146,8 @@ def _assumed_mark(name: str, evidence: MarkEvidence, segment: Segment, trained: 
 def _agrees_with_training(evidence: MarkEvidence, shown: str, usual: str | None, trained: Trained) -> bool:
     """Whether the model's mark may be used on a file that could have been saved in another locale."""
     if shown == trained.mark == usual:
+        return True
+    if shown != trained.mark and evidence.unmarked >= _MANY_WHOLE_NUMBERS:
         return True
     if not trained.size:
         return shown == trained.mark

@@ -22,9 +22,24 @@ from morula.table.units import is_measure
 
 R = TypeVar("R")
 
+_COUNT_ROWS = [ColumnPlan(0, "", "values")]  # for a model of no columns
+
 
 class UnforeseenCellError(Exception):
     """A pass met a cell unlike those of the sample from which its plans were made."""
+
+
+@dataclass(frozen=True)
+class FixedPlans:
+    """For reading the training rows again, exactly as they were first read."""
+
+    known: list[ColumnPlan]
+
+    def run(self, make_pass: Callable[[list[ColumnPlan]], R]) -> R:
+        return make_pass(self.plans(from_all_rows=True))
+
+    def plans(self, *, from_all_rows: bool) -> list[ColumnPlan]:
+        return self.known or _COUNT_ROWS
 
 
 @dataclass(frozen=True)
@@ -49,7 +64,7 @@ class NewRows:
         numeric = [column for column in self.schema.fitted if column.number is not None]
         if numeric and self.source.matrix_kind not in "iuf":
             plans |= self._with_formats(numeric, [plans[column.name] for column in numeric], from_all_rows)
-        return list(plans.values()) or [ColumnPlan(0, "", "values")]  # a model of no columns still counts the rows
+        return list(plans.values()) or _COUNT_ROWS
 
     def _plan(self, column: Column, place: int, blanks: frozenset[str]) -> ColumnPlan:
         # A column of words knows its own blanks, and looks for a level first.

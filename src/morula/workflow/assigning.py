@@ -24,7 +24,7 @@ from morula.store.labelling import Labelled, Labeller
 from morula.store.model import Model
 from morula.store.new_rows import answer_part
 from morula.table.choices import Choices
-from morula.table.new_plans import NewRows
+from morula.table.new_plans import FixedPlans, NewRows
 from morula.table.plan import ColumnPlan
 from morula.table.source import Part, PolarsPart, pick_columns
 from morula.workflow.options import sort_options
@@ -123,17 +123,17 @@ def assign(
         check_outputs(table.inputs, output)
         if idle := file.without_effect_on(table.source):
             raise MorulaError(f"The option {idle[0]} has no meaning for this input.")
-        assignment = assign_opened(model, table, output, choices, keep_labels)
+        new_rows = NewRows(model.schema, table.source, table.backend, choices, model.typical_sizes)
+        assignment = assign_opened(model, table, output, new_rows, keep_labels)
         for note in assignment.notes:
             warn(note)
     return assignment
 
 
 def assign_opened(
-    model: Model, table: Opened, output: PathLike | None, choices: Choices | None = None, keep: bool = True
+    model: Model, table: Opened, output: PathLike | None, new_rows: NewRows | FixedPlans, keep: bool = True
 ) -> Assignment:
     source = table.source
-    new_rows = NewRows(model.schema, source, table.backend, choices or Choices(), model.typical_sizes)
     added_notes = []
 
     def label(plans: list[ColumnPlan]) -> list[_Seen]:

@@ -89,7 +89,7 @@ def cluster(
             warn(note)
         labelled = list(zip(counts.labels, counts.confidences, strict=True))
         kept = ExitStack() if table.in_memory else resources.pop_all()
-        return Result(summary, table, choices, fitted.model, labelled, kept)
+        return Result(summary, table, typed.plans, fitted.model, labelled, kept)
 
 
 def explain(

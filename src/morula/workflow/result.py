@@ -23,7 +23,8 @@ from morula.report.page import page
 from morula.report.summary import Summary
 from morula.report.text import summary_text
 from morula.store.model import Model
-from morula.table.choices import Choices
+from morula.table.new_plans import FixedPlans
+from morula.table.plan import ColumnPlan
 from morula.table.source import Part
 from morula.workflow.assigning import assign_opened
 from morula.workflow.output import AddedColumns, write_parts
@@ -139,13 +140,15 @@ class Result(Explanation):
         self,
         summary: Summary,
         table: Opened,
-        choices: Choices,
+        plans: Sequence[ColumnPlan],
         model: Model,
         labelled: list[tuple[Array, Array]],
         resources: ExitStack,
     ) -> None:
         super().__init__(summary, table.inputs, table.source.pandas)
-        self._table, self._choices = table, Choices(decimal=choices.decimal)  # to read a streamed table again
+        fitted = {column.name for column in model.schema.fitted}
+        self._table = table
+        self._plans = FixedPlans([plan._replace(expects=None) for plan in plans if plan.name in fitted])
         self.model, self._by_part = msgspec.structs.replace(model, names=tuple(self.names)), labelled
         self._rows: tuple[Array, Array] | None = None
         self._release: Callable[[], object] | None = weakref.finalize(self, resources.close)
@@ -177,7 +180,7 @@ class Result(Explanation):
             labels, confidence = map(np.concatenate, zip(*self._by_part, strict=True))
             self._rows = labels, confidence
         elif self._rows is None:
-            assigned = assign_opened(self.model, self._table, None, self._choices)
+            assigned = assign_opened(self.model, self._table, None, self._plans)
             self._rows = np.asarray(assigned.labels), np.asarray(assigned.confidence)
         return self._rows
 
@@ -202,7 +205,7 @@ class Result(Explanation):
         if self._by_part:
             write_parts(path, self._table, self.model.schema, partial(_with_labels, added, self._by_part))
         else:
-            assign_opened(self.model, self._table, path, self._choices)
+            assign_opened(self.model, self._table, path, self._plans)
 
 
 def _with_labels(
