@@ -8,7 +8,7 @@ import morula
 from benchmarks import printed
 from benchmarks.pages import publish, table
 from benchmarks.tables import real_tables
-from morula.report.comparison import p_value
+from morula._report.comparison import p_value
 
 RUNS = 30
 _BASELINES = ["kmeans", "hierarchical", "birch", "pam", "meanshift", "dbscan", "binary-ca"]

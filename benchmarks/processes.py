@@ -11,9 +11,9 @@ import morula
 from benchmarks.pages import table
 from benchmarks.tables import as_words, planted_codes, planted_numbers
 from benchmarks.timing import MORULA, VERSUS, process, seconds, timed, times, versus
-from morula.files.opening import opened
-from morula.table.choices import Choices
-from morula.table.learn import learn
+from morula._io.read import opened
+from morula._table.options import ColumnOptions
+from morula._table.table import build_table
 
 MILLION = 1_000_000
 _PEER_RUNS = {
@@ -32,7 +32,7 @@ def scratch():
 
 def _typed(path):
     with opened(path) as (source, backend, _):
-        return learn(source, Choices(), backend)
+        return build_table(source, ColumnOptions(), backend)
 
 
 def files():
@@ -112,13 +112,13 @@ def dask():
     import cloudpickle
     from distributed import Client, LocalCluster
 
-    from morula.blocks.cluster import ClusterShelf
+    from morula._blocks.remote import DaskStore
 
-    ask, traffic, elapsed = ClusterShelf.ask, [], {}
+    ask, traffic, elapsed = DaskStore.map_blocks, [], {}
 
-    def counted(shelf, questions):
-        traffic.append([len(cloudpickle.dumps((shelf.steps, questions))), 0, len(shelf.items)])
-        for answers in ask(shelf, questions):
+    def counted(store, funcs):
+        traffic.append([len(cloudpickle.dumps((store.steps, funcs))), 0, len(store.items)])
+        for answers in ask(store, funcs):
             traffic[-1][1] += len(cloudpickle.dumps(answers))
             yield answers
 
@@ -131,9 +131,9 @@ def dask():
                 morula.cluster(warm, 8, client=client)
                 elapsed[workers] = timed(lambda client=client: morula.cluster(parts, 8, client=client), warm=False)[0]
                 if workers == 2:
-                    ClusterShelf.ask = counted
+                    DaskStore.map_blocks = counted
                     morula.cluster(parts, 8, client=client)
-                    ClusterShelf.ask = ask
+                    DaskStore.map_blocks = ask
     # Time = fixed + divisible / workers, from the two runs.
     divisible = 2 * (elapsed[1] - elapsed[2])
     fixed = max(0, elapsed[1] - divisible)

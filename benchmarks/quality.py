@@ -12,7 +12,7 @@ from benchmarks.hard_tables import HARD, NOISE, hard_table, noise_table
 from benchmarks.pages import publish, table
 from benchmarks.tables import real_tables
 from morula.automata import Rule
-from morula.metrics import adjusted_rand
+from morula.metrics._scores import adjusted_rand
 
 SEEDS = range(5)
 # Every third table of each group by name. They were set aside before any default was chosen.

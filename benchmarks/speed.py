@@ -10,8 +10,9 @@ from benchmarks import peers, processes, sweep
 from benchmarks.pages import machine, publish, table
 from benchmarks.tables import planted_codes, planted_numbers, real_tables
 from benchmarks.timing import VERSUS, seconds, timed, versus
-from morula.automata import Rule, selection
-from morula.metrics import adjusted_rand
+from morula.automata import Rule
+from morula.automata import _selection as selection
+from morula.metrics._scores import adjusted_rand
 
 MILLION = 1_000_000
 

@@ -12,7 +12,7 @@ from benchmarks import peers
 from benchmarks.pages import table
 from benchmarks.tables import as_words, planted_codes, planted_numbers
 from benchmarks.timing import seconds, timed, times
-from morula.methods.registry import METHODS
+from morula._methods.registry import METHODS
 
 _BASE = {"rows": 30_000, "columns": 20, "levels": 6, "k": 8}
 _CHANGES = [
@@ -115,7 +115,7 @@ def every_estimator():
         path, page = Path(folder) / "m.morula", Path(folder) / "r.html"
         for method, (_, name) in METHODS.items():
             estimator, cells = getattr(morula, name)(8, random_state=0), []
-            morula.cluster(frames[0], 8, method=estimator.lightened()).report(page)
+            morula.cluster(frames[0], 8, method=estimator._lightened()).report(page)
             for frame in frames:
                 fit = timed(lambda frame=frame, estimator=estimator: estimator.fit(frame), _PATIENCE, warm=False)[0]
                 cells.append(seconds(fit))

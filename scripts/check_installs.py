@@ -15,16 +15,16 @@ ROOT = Path(__file__).resolve().parents[1]
 UV = [sys.executable, "-m", "uv", "--quiet"]
 TEST_TOOLS = ["openpyxl>=3.1", "pandas>=2.2.2", "pytest>=8", "pytest-timeout>=2.3", "pytest-xdist>=3.5"]
 LIBRARY_TESTS = [
-    *(f"tests/files/test_{name}.py" for name in ("folders", "reading", "round_trips", "writing")),
+    *(f"tests/io/test_{name}.py" for name in ("folders", "reading", "round_trips", "writing")),
     "tests/cli/test_commands.py::test_the_other_commands",
     "tests/estimators/test_conformance.py",
     "tests/kernels",
-    "tests/quality",
-    "tests/store",
+    "tests/metrics",
+    "tests/model",
     "tests/table",
-    "tests/workflow/test_results.py",
-    "tests/workflow/test_scale.py::test_a_csv_streams_to_any_output",
-    "tests/workflow/test_scale.py::test_a_dask_frame",
+    "tests/api/test_results.py",
+    "tests/api/test_scale.py::test_a_csv_streams_to_any_output",
+    "tests/api/test_scale.py::test_a_dask_frame",
 ]
 
 
@@ -50,7 +50,7 @@ def check(requirement, python, folder, *, cache, lowest=False):
         run(*UV, "pip", "install", "--python", folder / "bin/python", *floors, cwd=folder)
     run(*UV, "pip", "install", "--python", folder / "bin/python", requirement, cwd=folder)
     environment = {name: value for name, value in os.environ.items() if name not in ("NUMBA_CACHE_DIR", "PYTHONPATH")}
-    (kernels,) = folder.glob("lib/*/site-packages/morula/kernels")
+    (kernels,) = folder.glob("lib/*/site-packages/morula/_kernels")
     if not cache:  # a file where a folder should be stops even root
         (kernels / "__pycache__").touch()
         (blocked := folder / "blocked").touch()

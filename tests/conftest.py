@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from benchmarks.tables import DATA
-from morula.workflow.reading import inspect
+from morula._api.read import inspect
 
 
 def need(available, reason):
@@ -29,8 +29,8 @@ def frame(request):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """So that a small table spans many blocks."""
-    monkeypatch.setattr("morula.blocks.block._MOST_ROWS", 1_500)
-    monkeypatch.setattr("morula.files.delimited._PIECE_BYTES", 100_000)
+    monkeypatch.setattr("morula._blocks.block._MOST_ROWS", 1_500)
+    monkeypatch.setattr("morula._io.delimited._PIECE_BYTES", 100_000)
 
 
 @pytest.fixture

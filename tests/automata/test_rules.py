@@ -5,8 +5,8 @@ import pytest
 
 from morula import MorulaError, automata
 from morula.automata import Rule
-from morula.automata.binary import BINARY_RULES, BinaryRule
-from morula.metrics import adjusted_rand
+from morula.automata._binary import BINARY_RULES, BinaryRule
+from morula.metrics._scores import adjusted_rand
 from tests.reference import automata as reference
 
 

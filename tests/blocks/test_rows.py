@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from morula.blocks.block import Block, fold
-from morula.blocks.shelf import InMemory
-from morula.table.choices import Choices
-from morula.table.learn import learn
-from morula.table.objects import source_of
+from morula._blocks.block import Block, unique_rows
+from morula._blocks.local import MemoryBackend
+from morula._table.frames import source_of
+from morula._table.options import ColumnOptions
+from morula._table.table import build_table
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -13,8 +13,8 @@ def test_folding_ignores_order_and_keeps_every_row(seed):
     rng = np.random.default_rng(seed)
     numbers = rng.choice([-1.5, -0.0, 0.0, 2.0, np.nan], (2, 300))
     block = Block(rng.choice([0, 2, 300], (2, 300)).astype(np.uint32), numbers, rng.integers(3, size=300).astype(float))
-    folded, places = fold(block)
-    shuffled = fold(block.take(rng.permutation(300)))[0]
+    folded, places = unique_rows(block)
+    shuffled = unique_rows(block.take(rng.permutation(300)))[0]
     assert all(np.array_equal(a, b, equal_nan=True) for a, b in zip(folded[:3], shuffled[:3], strict=True))
     live = block.weights > 0
     assert (places[~live] == -1).all()
@@ -25,14 +25,18 @@ def test_folding_ignores_order_and_keeps_every_row(seed):
 @pytest.mark.parametrize(("order_free_rows", "error"), [(0, 0), (9_000, 0.15)])
 def test_a_sample_spans_a_sorted_table_and_follows_its_weights(order_free_rows, error, small_blocks, monkeypatch):
     """A large table is sampled by position, which is exact here, and a smaller one by content."""
-    monkeypatch.setattr("morula.blocks.rows.ORDER_FREE_ROWS", order_free_rows)
+    monkeypatch.setattr("morula._blocks.rows.ORDER_FREE_ROWS", order_free_rows)
     values = np.arange(9_000.0)[:, None] + 0.5
-    rows = learn(source_of(values), Choices(), InMemory(2)).rows
+    rows = build_table(source_of(values), ColumnOptions(), MemoryBackend(2)).rows
     drawn = rows.sample(6_000).gather()
     assert len(rows.sizes) == 6
     assert drawn.size == 6_000
     assert np.histogram(drawn.numbers, 3, (0, 9_000))[0] == pytest.approx([2_000] * 3, rel=error / 5)
-    weighted = learn(source_of(values), Choices(), InMemory(2), np.repeat([0, 1, 3], 3_000)).rows.sample(400).gather()
+    weighted = (
+        build_table(source_of(values), ColumnOptions(), MemoryBackend(2), np.repeat([0, 1, 3], 3_000))
+        .rows.sample(400)
+        .gather()
+    )
     assert np.histogram(weighted.numbers[0], 3, (0, 9_000), weights=weighted.weights)[0] == pytest.approx(
         [0, 100, 300], rel=error
     )

@@ -15,8 +15,8 @@ import pytest
 from click.testing import CliRunner
 
 import morula
+from morula._methods.registry import METHODS, method_named
 from morula.cli import commands
-from morula.methods.registry import METHODS, method_named
 
 PROGRAM = [sys.executable, "-m", "morula"]
 
@@ -125,7 +125,7 @@ def test_no_value_of_any_option_ends_in_a_traceback(method):
 
 
 def test_an_unreachable_scheduler(monkeypatch):
-    monkeypatch.setattr("morula.blocks.cluster._CONNECT_SECONDS", 1)
+    monkeypatch.setattr("morula._blocks.remote._CONNECT_SECONDS", 1)
     with socket.socket() as reserved:  # bound but not listening
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

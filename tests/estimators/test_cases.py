@@ -10,7 +10,7 @@ import morula
 from benchmarks.hard_tables import hard_table
 from benchmarks.tables import planted_codes
 from morula import MorulaError, MorulaWarning
-from morula.metrics import adjusted_rand
+from morula.metrics._scores import adjusted_rand
 from tests.estimators.catalogue import BY_DISTANCE, NAMES, PREDICT_THEIR_LABELS, make
 
 M = {"plan": ["a", "a", "b", "b"], "spend": [1, 2, 8, 9]}

@@ -9,9 +9,9 @@ from sklearn.cluster import Birch
 
 import morula
 from morula import metrics
+from morula._methods.godel_stages import degrees, participation_clusters
 from morula.automata import PUBLISHED, Rule, count_reversible, selected
-from morula.automata.chaos import propagation
-from morula.automata.participation import degrees, participation_clusters
+from morula.automata._chaos import propagation
 
 
 @pytest.fixture(scope="module")

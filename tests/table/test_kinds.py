@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import morula
-from morula.workflow.reading import inspect
+from morula._api.read import inspect
 
 N = 120
 RNG = np.random.default_rng(0)

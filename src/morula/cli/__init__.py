@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
+from morula._version import __version__
 from morula.cli import assign, cluster, compare, consensus, example, explain, inspect, rules
 from morula.errors import MorulaError, MorulaWarning
-from morula.version import __version__
 
 _stopped = threading.Event()
 
@@ -28,8 +28,8 @@ class _Commands(click.Group):
         return super().parse_args(context, words)
 
     def invoke(self, context: click.Context) -> Any:
+        from morula._io.atomic import all_or_none
         from morula.cli.printing import silence_stdout, tell
-        from morula.files.atomic import all_or_none
 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

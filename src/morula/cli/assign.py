@@ -19,7 +19,7 @@ from morula.cli.printing import progress, show
 def command(model: str, file: str, output: str | None, as_json: bool, scheduler: str | None, **given: Any) -> None:
     """Label the rows of FILE with a saved MODEL, and say how they differ from its training rows."""
     with progress(), options.client_of(scheduler) as client:
-        from morula.workflow.assigning import assign
+        from morula._api.assign import assign
 
         assignment = assign(model, file, output, client=client, keep_labels=False, **options.given(given))
     show(assignment, as_json, aside=output == "-")

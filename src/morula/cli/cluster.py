@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from morula._methods.registry import METHODS
 from morula.cli import options
-from morula.cli.delivering import check_files, deliver
 from morula.cli.printing import progress, show
-from morula.methods.registry import METHODS
+from morula.cli.saving import check_files, deliver
 
 _NOT_SETTINGS = {"file", "data", "table", "client", "sample_weight", "settings"}
 _SHARED_NAMES = {"categorical", "numeric", "ignore", "n_jobs"}  # options of the command, and of every method too
@@ -53,7 +53,7 @@ def run(
     **given: Any,
 ) -> None:
     with progress(), options.client_of(scheduler) as client:
-        from morula.workflow.clustering import cluster
+        from morula._api.cluster import cluster
 
         check_files(file, output, report, model)
         with closing(cluster(file, client=client, **options.given(given))) as result:

@@ -43,9 +43,9 @@ from morula.cli.printing import progress, show
 def command(file: str, plot: str | None, as_json: bool, **given: Any) -> None:
     """Run methods side by side over seeds, with indices, timings and t-tests."""
     with progress():
-        from morula.files.inputs import check_outputs, input_files
-        from morula.report.plots import save_figure
-        from morula.workflow.comparing import compare
+        from morula._api.compare import compare
+        from morula._io.inputs import check_outputs, input_files
+        from morula._report.plots import save_figure
 
         check_outputs(input_files(file), others=[plot])
         comparison = compare(file, **options.given(given))

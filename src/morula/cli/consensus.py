@@ -21,6 +21,6 @@ from morula.cli import cluster, options
 @options.machine_options
 def command(file: str, search: str, **given: Any) -> None:
     """Combine the label columns of FILE into one partition. A blank label has no say."""
-    from morula.methods.consensus import ConsensusMethod
+    from morula._methods.consensus import ConsensusMethod
 
     cluster.run(file, model=None, method=ConsensusMethod(search_by=search), **given)

@@ -14,11 +14,11 @@ def command(file: str, rows: int, seed: int, force: bool) -> None:
     """Write a generated table of customers to FILE."""
     from pathlib import Path
 
+    from morula._api.example import example
+    from morula._io.atomic import replacing
+    from morula._io.writers import writer_for
+    from morula._table.typed import OriginalTypes
     from morula.errors import MorulaError
-    from morula.files.atomic import replacing
-    from morula.files.writing import writer_for
-    from morula.table.typed import OriginalTypes
-    from morula.workflow.examples import example
 
     if Path(file).exists() and not force:
         raise MorulaError(f"{file} exists. Give --force to replace it.")

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from morula.cli import options
-from morula.cli.delivering import check_files, deliver
 from morula.cli.printing import progress, show
+from morula.cli.saving import check_files, deliver
 
 
 @click.command("explain")
@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Profile anyone's clusters."""
     with progress(), options.client_of(scheduler) as client:
-        from morula.workflow.clustering import explain
+        from morula._api.cluster import explain
 
         check_files(file, report=report)
         explanation = explain(file, client=client, **options.given(given))

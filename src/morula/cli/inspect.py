@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from morula._messages import printable
 from morula.cli import options
 from morula.cli.printing import show
-from morula.printable import printable
 
 
 @click.command("inspect")
@@ -16,15 +16,15 @@ from morula.printable import printable
 @options.file_options
 def command(file: str, as_json: bool, **given: Any) -> None:
     """Show how FILE is read, and each column's kind. The options override each assumption."""
-    from morula.workflow.reading import inspect
+    from morula._api.read import inspect
 
     found = inspect(file, **options.given(given))
     show(found if as_json else _text(found), as_json)
 
 
 def _text(found: dict[str, Any]) -> str:
-    from morula.report.text import grid
-    from morula.report.words import brief
+    from morula._report.text import grid
+    from morula._report.wording import brief
 
     table = [["column", "kind", "blanks", "levels", "used", "examples"]]
     for column in found["columns"]:

@@ -105,7 +105,7 @@ def settings_of(items: tuple[str, ...]) -> dict[str, Any]:
 
 @contextmanager
 def client_of(scheduler: str | None) -> Iterator[Any]:
-    from morula.blocks.cluster import connected
+    from morula._blocks.remote import connected
 
     with ExitStack() as stack:
         yield None if scheduler is None else stack.enter_context(connected(scheduler))

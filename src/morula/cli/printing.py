@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from morula.printable import file_name, printable
+from morula._messages import file_name, printable
 
 
 def tell(message: str) -> None:

@@ -31,9 +31,9 @@ def command(
     as_json: bool,
 ) -> None:
     """List the automaton rules that the paper's selection keeps, or show one RULE, such as 1781."""
+    from morula._report.plots import save_figure
+    from morula._report.text import grid
     from morula.automata import STAGES, Rule, plot_cycles, selected
-    from morula.report.plots import save_figure
-    from morula.report.text import grid
 
     if rule is not None:
         facts = _in_full(Rule(rule), cells)

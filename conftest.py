@@ -1,0 +1,9 @@
+"""Set-up for the examples in docstrings, which run as doctests."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _examples_write_in_a_scratch_folder(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))

@@ -1,0 +1,57 @@
+"""What a model, or another file of a folder, already says about a table. A few rows alone could not show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from morula._blocks.block import FIRST_LEVEL
+from morula._table.dates import is_date
+from morula._table.levels import NO_VALUE
+from morula._table.numbers import looks_like_number
+from morula._table.options import name_key
+from morula._table.schema import Column, Schema
+
+
+@dataclass(frozen=True)
+class Known:
+    names: Sequence[str]  # that a header would hold
+    schema: Schema | None = None
+
+    @classmethod
+    def of(cls, schema: Schema) -> "Known":
+        return cls([column.name for column in schema.fitted], schema)
+
+    @property
+    def width(self) -> int | None:
+        """Of a file without a header."""
+        return None if self.schema is None else len(self.schema.columns)
+
+    def is_header(self, row: Sequence[str]) -> bool:
+        if not self.names or len(row) < len(self.names):
+            return False
+        return set(row).issuperset(self.names) or set(map(name_key, row)).issuperset(map(name_key, self.names))
+
+    def is_record(self, row: Sequence[str], header: Sequence[str] | None = None) -> bool:
+        """Whether most of its cells are what the model knows their columns to hold."""
+        fitting = [_fits(column, cell) for column, cell in self._cells(row, header) if cell.lower() not in NO_VALUE]
+        return any(fitting) and 2 * sum(fitting) >= len(fitting)
+
+    def holds_an_answer(self, row: Sequence[str], header: Sequence[str] | None) -> bool:
+        """Whether some word of it is a level, as "Average" may be."""
+        words = [(column, cell) for column, cell in self._cells(row, header) if not looks_like_number(cell)]
+        return any(column.has_levels and _fits(column, cell) for column, cell in words)
+
+    def _cells(self, row: Sequence[str], header: Sequence[str] | None) -> list[tuple[Column, str]]:
+        if self.schema is None:
+            return []
+        if header is not None and self.is_header(header):
+            by_name = dict(zip(map(name_key, header), row, strict=False))
+            return [(column, by_name.get(name_key(column.name), "")) for column in self.schema.fitted]
+        if len(row) < len(self.schema.columns):
+            return []
+        return [(column, cell) for column, cell in zip(self.schema.columns, row, strict=False) if column.role == "fit"]
+
+
+def _fits(column: Column, cell: str) -> bool:
+    if column.number is not None:
+        return looks_like_number(cell.removesuffix(column.number.unit).strip())
+    return column.codes_of([cell])[0] >= FIRST_LEVEL if column.has_levels else is_date(cell)

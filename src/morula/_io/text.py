@@ -1,0 +1,56 @@
+"""Any text file as UTF-8 on disk."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from morula._limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO
+from morula.errors import MorulaError
+
+UTF_8 = ("ascii", "utf-8", "utf-8-sig")
+
+_WINDOW = 1 << 20
+_EVIDENCE_BYTES = 32_000_000  # the library holds them all at once, and takes as long over them as the parser
+
+
+def unpack(packed: Path, target: Path) -> Path:
+    limit = max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed.stat().st_size)
+    try:
+        with gzip.open(packed) as source, target.open("wb") as out:
+            while window := source.read(_WINDOW):
+                if out.write(window) and out.tell() > limit:
+                    raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first.")
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise MorulaError(f"The gzip data is damaged or cut short ({error}).") from None
+    return target
+
+
+def detect_encoding(path: Path, separator: str | None) -> str:
+    import chardet
+
+    with path.open("rb") as file:
+        start = file.read(min(path.stat().st_size, _EVIDENCE_BYTES) + 1)
+    if separator and not separator.isprintable():  # such as Hive's control-A, which would pass for binary data
+        start = start.replace(separator.encode(), b"\t")
+    # Nobody saves a table in UTF-7, and a phone number such as +12025550101 looks like it.
+    guess = chardet.detect(start, max_bytes=_EVIDENCE_BYTES, prefer_superset=False, exclude_encodings=["utf-7"])
+    encoding = guess["encoding"]
+    if encoding is None:
+        raise MorulaError(
+            "It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet. "
+            "If it is text, give --encoding or --separator."
+        )
+    return encoding.lower()
+
+
+def as_utf8(path: Path, encoding: str, target: Path) -> Path:
+    try:
+        with (
+            path.open(encoding=encoding, newline="") as source,
+            target.open("w", encoding="utf-8", newline="") as out,
+        ):
+            while text := source.read(_WINDOW):
+                out.write(text)
+    except (UnicodeError, LookupError) as error:
+        raise MorulaError(f"It cannot be read as {encoding} ({error}). Give its encoding with --encoding.") from None
+    return target

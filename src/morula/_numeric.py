@@ -1,0 +1,13 @@
+"""Arithmetic that several packages share."""
+
+import numpy as np
+
+from morula._types import Array
+
+TINY = 1e-300  # far below any real weight or sum, and still safe to divide by or take the log of
+
+
+def safe_divide(numerator: Array | float, denominator: Array | float) -> Array:
+    """Divide by a sum of weights that may be zero, in which case the numerator is zero too and so is the result."""
+    quotient: Array = numerator / np.maximum(denominator, TINY)
+    return quotient

@@ -1,0 +1,86 @@
+"""A Dask frame, whose partitions become parts."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from morula._blocks.remote import RemoteValue
+from morula._table.cells import Cells
+from morula._table.pandas_rows import PandasPart, index_columns, only_counts_rows, original_types
+from morula._table.source import Source
+from morula._table.typed import as_strings
+from morula.errors import MorulaError
+
+
+def is_dask_frame(data: Any) -> bool:
+    return hasattr(type(data), "to_delayed") and hasattr(data, "columns")
+
+
+@dataclass(frozen=True)
+class _Partition:
+    remote: RemoteValue | None
+    index_names: tuple[str, ...]
+    delayed: Any = None  # with no cluster, each pass computes the partition again
+    fingerprint: str | None = None  # of what the first pass got
+
+    @property
+    def dependency(self) -> Any:
+        return self.remote
+
+    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+        return PandasPart(self._rows()).cells(columns, most)
+
+    def frame(self) -> pl.DataFrame:
+        rows = self._rows()
+        if self.fingerprint is not None and _size_and_fingerprint(rows)[1] != self.fingerprint:
+            raise MorulaError(
+                "The Dask frame no longer gives the rows that it first gave. Persist it before it is used."
+            )
+        return PandasPart(rows, self.index_names).frame()
+
+    def _rows(self) -> Any:
+        return self.remote.value() if self.remote else self.delayed.compute(scheduler="synchronous")
+
+
+def _size_and_fingerprint(rows: Any) -> tuple[int, str]:
+    digest = hashlib.sha256()
+    for column in PandasPart(rows).frame().iter_columns():
+        digest.update((as_strings(column) if column.dtype == pl.Categorical else column).hash().to_numpy().tobytes())
+    return len(rows), digest.hexdigest()
+
+
+def _default_client() -> Any:
+    """There can be one only if the user has imported distributed."""
+    try:
+        return sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        return None
+
+
+def dask_source(frame: Any, client: Any) -> tuple[Source, Any]:
+    """The frame's source, and the client to use: the one given, else the default one, else None."""
+    import dask
+
+    # An unnamed index of integers only counts the rows of each partition.
+    empty, pieces = frame._meta, frame.to_delayed()
+    index = () if only_counts_rows(empty.index) else index_columns(empty)
+    client = client or _default_client()
+    if client is None:
+        sizes, fingerprints = zip(*dask.compute(*map(dask.delayed(_size_and_fingerprint), pieces)), strict=True)
+        parts = [_Partition(None, index, *own) for own in zip(pieces, fingerprints, strict=True)]
+    else:
+        futures = client.compute(pieces)
+        sizes, parts = (
+            client.gather(client.map(len, futures)),
+            [_Partition(RemoteValue(future), index) for future in futures],
+        )
+    if not sum(sizes):
+        raise MorulaError("The table has no rows.")
+    filled = [part for part, size in zip(parts, sizes, strict=True) if size]
+    names = [str(name) for name in frame.columns]
+    return Source(names, filled, pandas=True, original_types=partial(original_types, empty, index)), client

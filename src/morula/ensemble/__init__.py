@@ -1,1 +1,0 @@
-"""Consensus functions, and the membrane systems that feed them."""

@@ -1,1 +1,0 @@
-"""The methods as scikit-learn estimators."""

@@ -1,1 +1,0 @@
-"""Selection, crossover and mutation: one loop for GFKM and for the DNA consensus."""

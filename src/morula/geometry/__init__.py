@@ -1,1 +1,0 @@
-"""The space that a method measures in, and centres in it."""

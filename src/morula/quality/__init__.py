@@ -1,1 +1,0 @@
-"""How good a clustering is: indices, stability, whether there is structure, and what the clusters are like."""

@@ -1,1 +1,0 @@
-"""The jobs that the command line and `import morula` offer, from a table to a result."""
