@@ -31,8 +31,8 @@ def scratch():
 
 
 def _typed(path):
-    with opened(path) as (source, backend, _):
-        return build_table(source, ColumnOptions(), backend)
+    with opened(path) as given:
+        return build_table(given.source, ColumnOptions(), given.backend)
 
 
 def files():
@@ -114,11 +114,12 @@ def dask():
 
     from morula._blocks.remote import DaskStore
 
-    ask, traffic, elapsed = DaskStore.map_blocks, [], {}
+    map_blocks = DaskStore.map_blocks
+    traffic, elapsed = [], {}
 
     def counted(store, funcs):
         traffic.append([len(cloudpickle.dumps((store.steps, funcs))), 0, len(store.items)])
-        for answers in ask(store, funcs):
+        for answers in map_blocks(store, funcs):
             traffic[-1][1] += len(cloudpickle.dumps(answers))
             yield answers
 
@@ -133,7 +134,7 @@ def dask():
                 if workers == 2:
                     DaskStore.map_blocks = counted
                     morula.cluster(parts, 8, client=client)
-                    DaskStore.map_blocks = ask
+                    DaskStore.map_blocks = map_blocks
     # Time = fixed + divisible / workers, from the two runs.
     divisible = 2 * (elapsed[1] - elapsed[2])
     fixed = max(0, elapsed[1] - divisible)

@@ -3,10 +3,10 @@ from . import membranes as membranes
 from . import metrics as metrics
 from ._api.assign import assign as assign
 from ._api.cluster import cluster as cluster
-from ._api.cluster import explain as explain
 from ._api.compare import compare as compare
 from ._api.consensus import consensus as consensus
 from ._api.example import example as example
+from ._api.explain import explain as explain
 from ._api.read import read as read
 from ._estimators.godel import BinaryCA as BinaryCA
 from ._estimators.godel import GodelCA as GodelCA

@@ -61,7 +61,7 @@ def test_a_heavy_respondent_is_in_a_half_or_not():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"count": "u"}, "must be whole.*--weight"),
+        ({"count": "u"}, "must be whole.*weight="),
         ({"count": "n", "weight": "u"}, "only one of"),
         ({"weight": "u", "sample_weight": 2}, "only one of"),
         ({"weight": ["u", "v"]}, "Only one column"),

@@ -1,14 +1,17 @@
+import ast
 import dataclasses
 import gzip
 import json
 import os
 import pty
+import re
 import resource
 import signal
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -54,10 +57,12 @@ def test_the_two_commands():
 
 
 @pytest.mark.parametrize(
-    ("path", "options"), [("tuning/adult.csv", []), ("paper/mushroom.csv", ["-k", 2, "--method", "dchp"])]
+    ("path", "options", "least_ari"),
+    [("tuning/adult.csv", [], 0.04), ("paper/mushroom.csv", ["-k", 2, "--method", "dchp"], 0.05)],
 )
-def test_the_two_commands_on_real_tables(path, options, shared):
-    assert 0.5 < check_the_two_commands(shared / path, "--truth", "class", *options)["truth"]["purity"] <= 1
+def test_the_two_commands_on_real_tables(path, options, least_ari, shared):
+    """On tables of this size, random labels score within 0.005 of 0."""
+    assert check_the_two_commands(shared / path, "--truth", "class", *options)["truth"]["ari"] > least_ari
 
 
 def test_the_other_commands(tmp_path):
@@ -109,7 +114,7 @@ def test_bad_input_gets_one_message(words, message):
     assert result.stderr.count("Error:") == 1
 
 
-@pytest.mark.parametrize("name", ["file", "data", "output", "client", "as_json", "sample_weight", "k", "names"])
+@pytest.mark.parametrize("name", ["file", "table", "output", "client", "as_json", "sample_weight", "k", "names"])
 def test_set_takes_only_options_of_the_method(name):
     assert "not an option of a method" in run("cluster", "c.csv", "--set", f"{name}=x", code=2).stderr
 
@@ -122,6 +127,44 @@ def test_no_value_of_any_option_ends_in_a_traceback(method):
             words = ["cluster", "c.csv", "-k", "2", "--method", method, "--set", f"{option.name}={value}"]
             result = CliRunner().invoke(commands, words, catch_exceptions=False)
             assert result.exit_code == 0 or result.stderr.count("Error:") == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "keyword", "flag"),
+    [
+        ("a,b,c\nx,1,2\ny,2\nx,3,4\n", "pad_rows=True", "--pad-rows"),
+        ("a,b\n", "header=False", "--no-header"),
+        ("a;b\nx;1.234\ny;950\n", "decimal=','", "--decimal ,"),
+    ],
+)
+def test_an_error_names_an_option_as_its_reader_would_type_it(content, keyword, flag, saved):
+    with pytest.raises(morula.MorulaError) as raised:
+        morula.read(path := saved(content))
+    assert (keyword in str(raised.value), "--" in str(raised.value).replace(str(path), "")) == (True, False)
+    printed = run("inspect", path, code=1).stderr
+    assert (flag in printed, "`" in printed) == (True, False)
+
+
+def test_a_note_names_an_option_as_its_reader_would_type_it(saved, tmp_path):
+    path = saved("plan,spend\nGold,1\ngold,2\nBasic,9\n")
+    assert "keep_case=" in morula.cluster(path, 2).notes[0]
+    result = run("cluster", path, "-k", 2, "--report", "r.html", "--json")
+    for text in (result.stderr, result.stdout, (tmp_path / "r.html").read_text(), run("inspect", path).stdout):
+        assert ("--keep-case" in text, "keep_case" in text) == (True, False)
+
+
+def test_no_message_in_the_library_names_a_flag():
+    flags = {flag for command in commands.commands.values() for option in command.params for flag in option.opts}
+    long_flags = "|".join(flag for flag in flags if flag.startswith("--"))
+    package = Path(morula.__file__).parent
+    for path in package.rglob("*.py"):
+        if path.parent.name != "cli":
+            tree = ast.parse(path.read_text())
+            docstrings = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+            constants = [
+                node for node in ast.walk(tree) if isinstance(node, ast.Constant) and id(node) not in docstrings
+            ]
+            assert not re.search(long_flags, " ".join(str(node.value) for node in constants)), path.name
 
 
 def test_an_unreachable_scheduler(monkeypatch):

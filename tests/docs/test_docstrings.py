@@ -6,7 +6,8 @@ import re
 import pytest
 
 import morula
-from morula._api.result import Explanation, Result
+from morula._api.explanation import Explanation
+from morula._api.result import Result
 from morula._model.model import Model
 from morula._report.comparison import Comparison
 from morula._report.drift import Assignment

@@ -1,35 +1,29 @@
-"""From a table to explained clusters, and from anyone's labels to their explanation."""
+"""`morula.cluster`: from a table to explained clusters."""
 
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from morula._api.options import configured, sort_options
-from morula._api.result import Explanation, Result
-from morula._blocks.block import FIRST_LEVEL
-from morula._io.inputs import is_path
-from morula._io.read import opened
-from morula._limits import MAX_EXPLAINED_CLUSTERS
-from morula._messages import Note, file_name, texts_of, warn
+from morula._api.options import Columns, Spellings, column_options_among, configure_method, file_options_among
+from morula._api.provenance import call_as_text, seed_as_number, title_of
+from morula._api.result import Result
+from morula._io.read import Opened, opened
+from morula._messages import Note, warn
 from morula._methods.auto import AutoClusterMethod
 from morula._methods.base import Method
-from morula._methods.fit import check_fit, fit
-from morula._methods.guided import mixture_from_labels
+from morula._methods.fit import FitResult, check_fit, fit
 from morula._model.predict import Labeller
-from morula._report import wording as words
-from morula._report.summarise import Profiler
-from morula._report.summary import KCurve, Summary
-from morula._table.source import with_column
-from morula._table.table import build_table
+from morula._report.summarise import RunInfo, summarise
+from morula._table.table import Table, build_table
 from morula._types import Seed
-from morula._version import __version__
-from morula.errors import MorulaError
+
+_APPROXIMATE_MODEL = Note(
+    "fit", "The model labels new rows by the nearest cluster mean, which this method's labels need not follow."
+)
 
 
 def cluster(
-    data: Any,
+    table: Any,
     k: int | None = None,
     *,
     method: str | Method = "auto",
@@ -37,139 +31,146 @@ def cluster(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     client: Any = None,
-    **options: Any,
+    ignore: Columns = None,
+    describe: Columns = None,
+    truth: Columns = None,
+    weight: Columns = None,
+    count: Columns = None,
+    categorical: Columns = None,
+    ordinal: Columns = None,
+    numeric: Columns = None,
+    blank: Spellings = None,
+    not_blank: Spellings = None,
+    keep_case: bool = False,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    keep_rows: bool = False,
+    pad_rows: bool = False,
+    memory: str | int | None = None,
+    **method_options: Any,
 ) -> Result:
-    """Cluster a file, a folder of Parquet, a frame, an array or lists, and explain the clusters.
+    """Cluster a table, and explain the clusters.
 
     Parameters
     ----------
-    k : int or None
-        The number of clusters; chosen if absent.
-    method : a name from `morula cluster --help`, or one of morula's estimators
-    sample_weight : array
-        Or name a column with `weight=`.
-    client : distributed.Client
-        Do the passes over the rows on a Dask cluster.
-    **options
-        For columns: ignore, describe, truth, weight, categorical, ordinal, numeric, and so on. For files: sheet,
-        separator, encoding, memory, and so on. Any other goes to the method. docs/api.md lists them.
+    table : path, frame, array of shape (n_rows, n_columns), list of rows or dict of columns
+        A file or a folder ("-" is standard input), or a pandas, polars, Arrow or Dask table.
+    k : int, default=None
+        The number of clusters. By default it is an estimator's own, or else it is chosen.
+    method : str or estimator, default="auto"
+        A name from docs/methods.md, such as "kmodes" or "latent-class", or one of morula's estimators.
+    seed : int, numpy.random.Generator or None, default=0
+        Seeds the search. None draws from NumPy's global generator.
+    sample_weight : array-like of shape (n_rows,), default=None
+        How many rows each row stands for. If any is a fraction, they act as survey weights.
+    n_jobs : int, default=None
+        The number of threads. None is all cores, and -2 all but one.
+    client : distributed.Client, default=None
+        A Dask cluster on which to make the passes over the rows.
+    ignore : column or list of columns, default=None
+        Columns to leave out. A column is a name or a position; a mask works too.
+    describe : column or list of columns, default=None
+        Columns to profile without clustering on them.
+    truth : column, default=None
+        Known labels, which are left out of the fit and scored against.
+    weight : column, default=None
+        Survey weights. They change shares and centres, never the amount of evidence.
+    count : column, default=None
+        Whole numbers: how many rows each row stands for.
+    categorical : column or list of columns, default=None
+        Columns to read as categories, whatever they look like.
+    ordinal : column or list of columns, default=None
+        Columns to read as ranked categories.
+    numeric : column or list of columns, default=None
+        Columns to read as numbers. Dates become days.
+    blank : str, number or list of them, default=None
+        Further spellings of a missing value, such as -999.
+    not_blank : str or list of str, default=None
+        Spellings that are answers although they look missing, such as "NA".
+    keep_case : bool, default=False
+        Whether answers that differ only in letter case are told apart.
+    decimal : {".", ","}, default=None
+        The decimal mark. By default the cells show it.
+    date_format : str, default=None
+        The format of dates that are used as numbers, such as "%d/%m/%Y".
+    sheet : str or int, default=None
+        The sheet of a workbook, by name or by number from 1. By default the first that is not small.
+    separator : str, default=None
+        The separator of a text file: one character, "tab" or "whitespace". By default it is detected.
+    encoding : str, default=None
+        The encoding of a text file, such as "cp1252". By default it is guessed.
+    header : bool, default=None
+        Whether the first row names the columns. By default it is judged from the rows below.
+    skip_rows : int, default=None
+        How many rows stand above the table. By default titles are detected.
+    keep_rows : bool, default=False
+        Whether rows of units, totals and closing notes are taken for records.
+    pad_rows : bool, default=False
+        Whether the cells that a short line lacks are missing values, rather than an error.
+    memory : str or int, default=None
+        The size, such as "500MB", past which a file is streamed. By default 1GB.
+    **method_options : dict
+        Options of the method, such as `n_init`. Its estimator's docstring lists them.
+
+    Returns
+    -------
+    Result
+        Each row's cluster, the explanation, and a model that labels new rows.
+
+    Examples
+    --------
+    >>> import morula
+    >>> result = morula.cluster(morula.example(500), describe="churned")
+    >>> result.k
+    4
+    >>> result.labels.shape
+    (500,)
     """
-    file, column_options, settings = sort_options(options, more=True)
-    chosen = configured(method, k, seed, settings)
+    arguments = dict(locals())
+    chosen = configure_method(method, k, seed, method_options)
+    threads = chosen.n_jobs if n_jobs is None else n_jobs
     with ExitStack() as resources:
-        threads = chosen.n_jobs if n_jobs is None else n_jobs
-        table = resources.enter_context(opened(data, file, threads, client, copy=True))
-        typed = build_table(
-            table.source, chosen._column_options(table.source, column_options), table.backend, sample_weight
+        given = resources.enter_context(opened(table, file_options_among(arguments), threads, client, copy=True))
+        column_options = chosen._column_options(given.source, column_options_among(arguments))
+        typed = build_table(given.source, column_options, given.backend, sample_weight)
+        typed = replace(typed, inputs=given.inputs)
+        chosen, outcome = _fit_with_some_k(chosen, typed)
+
+        notes = typed.notes + outcome.notes
+        if outcome.labels is not None:
+            notes.append(_APPROXIMATE_MODEL)
+        command = call_as_text(cluster, arguments | {"method": chosen._name} | method_options)
+        run = RunInfo(
+            title_of(table), chosen._name, command, seed_as_number(seed), notes, outcome.sampled, outcome.suggestion
         )
-        typed = replace(typed, inputs=table.inputs)
-        suggested = None
-        if chosen.n_clusters is None and not isinstance(chosen, AutoClusterMethod):
-            check_fit(AutoClusterMethod(), typed)
-            suggested = AutoClusterMethod(random_state=chosen.random_state)._suggest(typed.schema, typed.rows)
-            chosen = replace(chosen, n_clusters=suggested.k)
-        fitted = fit(chosen, typed)
-        suggested = suggested or fitted.suggestion
-        labeller = Labeller(fitted.model.space, fitted.model.predictor, fitted.labels)
-        profiler = Profiler(typed, labeller, chosen, table.source.location)
-        found, counts = profiler.profile(keep_rows=table.in_memory or fitted.labels is not None)
-        notes = typed.notes + fitted.notes
-        if fitted.labels is not None:
-            notes.append(
-                Note(
-                    "fit",
-                    "The model labels new rows by the nearest cluster mean, "
-                    "which this method's labels need not follow.",
-                )
-            )
-        call = _call("cluster", data, {"k": k, "method": chosen._name, "seed": seed} | options)
-        summary = _summary(data, chosen, seed, call, found, notes, fitted.sampled)
-        summary.structure = profiler.has_structure() if suggested is None else suggested.structure
-        if suggested is not None and suggested.curve is not None:
-            summary.curve = KCurve(*suggested.curve, suggested.runner_up)
+        result = _explained(given, typed, chosen, outcome, run)
         warn(notes)
-        labelled = list(zip(counts.labels, counts.confidences, strict=True))
-        kept = ExitStack() if table.in_memory else resources.pop_all()
-        return Result(summary, table, typed.plans, fitted.model, labelled, kept)
+        if not given.in_memory:  # its rows are read again for the labels, perhaps from a scratch copy
+            result._keep_open(resources.pop_all())
+    return result
 
 
-def explain(
-    data: Any,
-    labels: Any,
-    *,
-    seed: Seed = 0,
-    sample_weight: Any = None,
-    n_jobs: int | None = None,
-    client: Any = None,
-    **options: Any,
-) -> Explanation:
-    """Describe anyone's clusters. `labels` is a column's name, or one label for each row.
-
-    Confidence comes from a mixture fitted to the labels. Stability is how well the default method finds them again.
-    """
-    file, column_options, _ = sort_options(options)
-    with opened(data, file, n_jobs, client) as table:
-        source, column = (table.source, labels) if np.ndim(labels) == 0 else with_column(table.source, labels)
-        typed = build_table(source, replace(column_options, truth=column), table.backend, sample_weight)
-        (given,) = (column for column in typed.schema.columns if column.role == "truth")
-        if not 1 <= len(given.levels) <= MAX_EXPLAINED_CLUSTERS:
-            raise MorulaError(
-                f"Column {given.name!r} has {len(given.levels):,} labels, not 1 to {MAX_EXPLAINED_CLUSTERS:,}."
-            )
-        method = AutoClusterMethod(random_state=seed)
-        check_fit(method, typed)
-        profiler = Profiler(
-            typed,
-            mixture_from_labels(typed, typed.schema.indices[given.name], len(given.levels)),
-            method,
-            source.location,
-        )
-        found, counts = profiler.profile(keep_rows=False)
-        unlabelled = typed.rows.size - int(counts.rows.sum())
-        notes = typed.notes + [Note("rows", f"{unlabelled:,} rows have no label and are in no cluster.")] * bool(
-            unlabelled
-        )
-        call = _call("explain", data, {"labels": given.name, "seed": seed} | options)
-        summary = _summary(data, method, seed, call, found, notes, None)
-        summary.method, summary.structure = f"labels in {words.brief(given.name)}", profiler.has_structure()
-    for one in summary.clusters:
-        one.name = f"{words.level(given, FIRST_LEVEL + one.number)}: {one.name}"
-    warn(notes)
-    return Explanation(summary, table.inputs, table.source.pandas)
+def _fit_with_some_k(method: Method, table: Table) -> tuple[Method, FitResult]:
+    """A method that has no k, and cannot choose one, takes the default method's suggestion."""
+    if method.n_clusters is not None or isinstance(method, AutoClusterMethod):
+        return method, fit(method, table)
+    default = AutoClusterMethod(random_state=method.random_state)
+    check_fit(default, table)
+    suggestion = default._suggest(table.schema, table.rows)
+    method = replace(method, n_clusters=suggestion.k)
+    return method, replace(fit(method, table), suggestion=suggestion)
 
 
-def _summary(
-    data: Any,
-    method: Method,
-    seed: Seed,
-    call: str,
-    found: dict[str, Any],
-    notes: list[Note],
-    sampled: int | None,
-) -> Summary:
-    title = file_name(data) if is_path(data) and data != "-" else "Table"
-    shown_seed = int(seed) if isinstance(seed, int | np.integer) else None
-    about: dict[str, Any] = {
-        "title": title,
-        "method": method._name,
-        "command": call,
-        "seed": shown_seed,
-        "version": __version__,
-    }
-    return Summary(
-        structure=True,
-        curve=None,
-        notes=texts_of(notes),
-        note_kinds=[note.kind for note in notes],
-        sampled_rows=sampled,
-        **about | found,
-    )
-
-
-def _call(function: str, data: Any, options: dict[str, Any]) -> str:
-    """The call, with no folder names and no values from a table."""
-    subject = repr(file_name(data)) if is_path(data) else "table"
-    plain = {
-        name: repr(value) for name, value in options.items() if isinstance(value, str | int | float | list | tuple)
-    }
-    return f"morula.{function}({', '.join([subject, *(f'{name}={value[:200]}' for name, value in plain.items())])})"
+def _explained(given: Opened, table: Table, method: Method, outcome: FitResult, run: RunInfo) -> Result:
+    model = outcome.model
+    labeller = Labeller(model.space, model.predictor, outcome.labels)
+    # A streamed table's labels are not held, unless its model could not give them again.
+    keep_rows = given.in_memory or outcome.labels is not None
+    summarised = summarise(table, labeller, method, given.source.location, run, keep_rows=keep_rows)
+    labels_by_part = list(zip(summarised.labels, summarised.confidences, strict=True))
+    return Result(summarised.summary, model, given, table.plans, labels_by_part)

@@ -1,49 +1,40 @@
-"""Methods side by side over seeds."""
+"""`morula.compare`: methods side by side over seeds."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from morula._api.options import configured, sort_options
-from morula._blocks.block import FIRST_LEVEL, Block
-from morula._blocks.local import MemoryBackend
-from morula._blocks.rows import Rows
+from morula._api.comparison_data import SPACES, ComparisonData
+from morula._api.options import (
+    Columns,
+    Spellings,
+    column_options_among,
+    configure_method,
+    file_options_among,
+    refuses_unknown_options,
+)
 from morula._io.read import opened
-from morula._messages import Note, texts_of, warn
+from morula._messages import texts_of, warn
 from morula._methods.auto import AutoClusterMethod
 from morula._methods.base import Method
 from morula._methods.baselines import BASELINES
 from morula._methods.fit import check_fit, fit
 from morula._methods.registry import METHODS
-from morula._model.godel import DEFAULT_ENCODING, DEFAULT_MAX_DIGITS, DEFAULT_N_LEVELS, DEFAULT_SPLIT_SIZE, godel_code
-from morula._model.space import Scaling, Space, dense_points, feature_space
 from morula._report.comparison import Comparison
-from morula._table.frames import source_of
-from morula._table.options import ColumnOptions
-from morula._table.table import Table, build_table
 from morula._types import Array
 from morula.errors import MorulaError
-from morula.metrics import _external as agreement
-from morula.metrics import _internal as separation
-from morula.metrics._internal import gower_silhouette
 
-_USUAL = ["auto", "kprototypes", "latent-class", "kmeans", "hierarchical"]
-_SPACES = {
-    "features": "the features' own space",
-    "standardised": "the standardised features",
-    None: "no space: only against the truth",
-    "godel": "the space of Gödel splits, not the features' own",
-}
-_ENCODED = "+godel"
+_USUAL_METHODS = ["auto", "kprototypes", "latent-class", "kmeans", "hierarchical"]
+_ON_GODEL_SPLITS = "+godel"
 
 
+@refuses_unknown_options
 def compare(
-    data: Any,
+    table: Any,
     k: int | None = None,
     *,
     methods: Sequence[str] | Mapping[str, Any] | None = None,
@@ -51,142 +42,166 @@ def compare(
     space: str | None = "features",
     raw: bool = False,
     max_rows: int = 5_000,
-    **options: Any,
+    truth: Columns = None,
+    ignore: Columns = None,
+    describe: Columns = None,
+    categorical: Columns = None,
+    ordinal: Columns = None,
+    numeric: Columns = None,
+    blank: Spellings = None,
+    not_blank: Spellings = None,
+    keep_case: bool = False,
+    decimal: str | None = None,
+    date_format: str | None = None,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    keep_rows: bool = False,
+    pad_rows: bool = False,
+    memory: str | int | None = None,
 ) -> Comparison:
-    """Run each method with seeds 0, 1, ... and score it, against `truth=` too if that is given.
+    """Run several methods with seeds 0, 1, ... and score each run.
+
+    It takes no row weights, because the baselines do not.
 
     Parameters
     ----------
-    methods : names, or a mapping from a label to a name or one of morula's estimators
-        Besides morula's: kmeans, gaussian-mixture, hierarchical, birch, pam, meanshift and dbscan. A name or label
-        that ends in "+godel" runs on Gödel splits. Every method is tested against the first.
-    space : "features", "standardised" or "godel"
-        Where the internal indices are taken; None leaves them out.
-    raw : bool
-        Give the baselines unscaled numbers.
-    max_rows : int
+    table : path, frame, array of shape (n_rows, n_columns), list of rows or dict of columns
+        A file or a folder ("-" is standard input), or a pandas, polars, Arrow or Dask table.
+    k : int, default=None
+        The number of clusters. By default it is that of `truth`, or else it is chosen.
+    methods : list of str, or dict from a label to a name or an estimator, default=None
+        morula's methods, or kmeans, gaussian-mixture, hierarchical, birch, pam, meanshift and dbscan. A name or
+        label that ends in "+godel" runs on Gödel splits. Each is tested against the first. By default auto,
+        kprototypes, latent-class, kmeans and hierarchical.
+    seeds : int, default=5
+        How many times each method runs.
+    space : {"features", "standardised", "godel"} or None, default="features"
+        Where the internal indices are taken. None leaves them out.
+    raw : bool, default=False
+        Whether the baselines get the numbers unscaled.
+    max_rows : int, default=5000
         A larger table is sampled, because several baselines and indices take quadratic time.
+    truth : column, default=None
+        Known labels, which are left out of the fit and scored against.
+    ignore : column or list of columns, default=None
+        Columns to leave out. A column is a name or a position; a mask works too.
+    describe : column or list of columns, default=None
+        Columns to profile without clustering on them.
+    categorical : column or list of columns, default=None
+        Columns to read as categories, whatever they look like.
+    ordinal : column or list of columns, default=None
+        Columns to read as ranked categories.
+    numeric : column or list of columns, default=None
+        Columns to read as numbers. Dates become days.
+    blank : str, number or list of them, default=None
+        Further spellings of a missing value, such as -999.
+    not_blank : str or list of str, default=None
+        Spellings that are answers although they look missing, such as "NA".
+    keep_case : bool, default=False
+        Whether answers that differ only in letter case are told apart.
+    decimal : {".", ","}, default=None
+        The decimal mark. By default the cells show it.
+    date_format : str, default=None
+        The format of dates that are used as numbers, such as "%d/%m/%Y".
+    sheet : str or int, default=None
+        The sheet of a workbook, by name or by number from 1. By default the first that is not small.
+    separator : str, default=None
+        The separator of a text file: one character, "tab" or "whitespace". By default it is detected.
+    encoding : str, default=None
+        The encoding of a text file, such as "cp1252". By default it is guessed.
+    header : bool, default=None
+        Whether the first row names the columns. By default it is judged from the rows below.
+    skip_rows : int, default=None
+        How many rows stand above the table. By default titles are detected.
+    keep_rows : bool, default=False
+        Whether rows of units, totals and closing notes are taken for records.
+    pad_rows : bool, default=False
+        Whether the cells that a short line lacks are missing values, rather than an error.
+    memory : str or int, default=None
+        The size, such as "500MB", past which a file is streamed. By default 1GB.
+
+    Returns
+    -------
+    Comparison
+        The indices and the time of every run, and their summary.
+
+    Examples
+    --------
+    >>> import morula
+    >>> table = {"spend": [10, 12, 14, 80, 85, 90], "group": ["a", "a", "a", "b", "b", "b"]}
+    >>> comparison = morula.compare(table, methods=["kprototypes", "pam"], seeds=2, truth="group")
+    >>> comparison.scores("pam", "ari")
+    [1.0, 1.0]
     """
-    if space not in _SPACES or seeds < 1:
-        raise MorulaError(
-            f"space is one of {', '.join(map(repr, _SPACES))}, and seeds at least 1; got {space!r} and {seeds!r}."
-        )
-    named = (
-        dict(methods)
-        if isinstance(methods, Mapping)
-        else {name: name.removesuffix(_ENCODED) for name in methods or _USUAL}
-    )
-    if unknown := [name for name in named.values() if isinstance(name, str) and name not in METHODS | BASELINES]:
-        raise MorulaError(f"There is no method {unknown[0]!r}. The methods are {', '.join(METHODS | BASELINES)}.")
-    file, column_options, _ = sort_options(options)
-    if column_options.weight is not None or column_options.count is not None:
-        raise MorulaError("compare takes no row weights, because the baselines do not.")
-    with opened(data, file) as (source, backend, *_):
-        comparison_data = ComparisonData(
-            cache(
-                lambda prefer: _sampled(build_table(source, replace(column_options, prefer=prefer), backend), max_rows)
-            ),
-            raw,
-        )
-        table = comparison_data.table(None)
-        k = k or comparison_data.true_k or AutoClusterMethod(random_state=0)._suggest(table.schema, table.rows).k
-        check_fit(AutoClusterMethod(k), table)
+    arguments = dict(locals())
+    if space not in SPACES or seeds < 1:
+        spaces = ", ".join(map(repr, SPACES))
+        raise MorulaError(f"space is one of {spaces}, and seeds at least 1; got {space!r} and {seeds!r}.")
+    methods_by_label = _methods_by_label(methods)
+    with opened(table, file_options_among(arguments)) as given:
+        data = ComparisonData(given.source, given.backend, column_options_among(arguments), max_rows)
+        typed = data.table()
+        k = k or data.true_k or AutoClusterMethod(random_state=0)._suggest(typed.schema, typed.rows).k
+        check_fit(AutoClusterMethod(k), typed)
         runs = []
-        for label, method in named.items():
-            run = comparison_data.runner(method, k, encoded=label.endswith(_ENCODED))
-            run(0)  # so that no timing holds an import or a compilation
-            for seed in range(seeds):
-                start = time.perf_counter()
-                labels = run(seed)
-                seconds = time.perf_counter() - start
-                runs.append(
-                    {"method": label, "seed": seed} | comparison_data.scores(labels, space) | {"seconds": seconds}
-                )
-    warn(table.notes)
-    gower = " (Gower for the silhouette)" if space == "features" and comparison_data.has_categories else ""
-    frame = pl.DataFrame(runs, infer_schema_length=None).cast(dict.fromkeys(list(runs[0])[2:], pl.Float64))
-    return Comparison(frame, k, table.rows.size, _SPACES[space] + gower, texts_of(table.notes))
+        for label, method in methods_by_label.items():
+            run = _runner(data, method, k, on_splits=label.endswith(_ON_GODEL_SPLITS), raw=raw)
+            runs += _timed_runs(label, run, seeds, data, space)
+    warn(typed.notes)
+    return Comparison(_as_frame(runs), k, typed.rows.size, data.describe(space), texts_of(typed.notes))
 
 
-def _sampled(table: Table, most: int) -> Table:
-    if table.rows.size <= most:
-        return table
-    note = f"Compared on a sample of {most:,} of the {table.rows.size:,} rows."
-    return replace(
-        table, rows=Rows.of(table.rows.draw(most), table.rows.threads), notes=[*table.notes, Note("rows", note)]
-    )
-
-
-@dataclass(frozen=True)
-class ComparisonData:
-    table: Callable[[Any], Table]  # as typed for a method that prefers numbers, categories or neither
-    raw: bool
-
-    @cached_property
-    def has_categories(self) -> bool:
-        """Flags and codes that are written as numbers do not count: a table of numbers is scored as one."""
-        return any(column.kind == "categorical" and column.number is None for column in self.table(None).schema.fitted)
-
-    @cached_property
-    def truth(self) -> Array | None:
-        schema = self.table(None).schema
-        places = [schema.indices[column.name] for column in schema.columns if column.role == "truth"]
-        return self.table(None).rows.gather().codes[places[0]].astype(np.int64) - FIRST_LEVEL if places else None
-
-    @property
-    def true_k(self) -> int | None:
-        return None if self.truth is None else len(np.unique(self.truth[self.truth >= 0]))
-
-    def _in_space(self, scaling: Scaling) -> tuple[Space, Block]:
-        table = self.table(None if self.has_categories else "numeric")
-        space = feature_space(table.schema, table.rows, None, scaling)
-        return space, space.project(table.rows.gather())
-
-    @cached_property
-    def points(self) -> Callable[[str], Array]:
-        @cache
-        def points_in(name: str) -> Array:
-            space, block = self._in_space("standard" if name == "standardised" else "none")
-            if name != "godel":
-                return dense_points(
-                    block, space.layout, np.repeat([2.0, 1.0], [len(space.categorical), len(space.scaled)])
-                )  # plain one-hot
-            code = godel_code(
-                self.table(None).schema, space, Rows.of(block), DEFAULT_ENCODING, DEFAULT_N_LEVELS, DEFAULT_MAX_DIGITS
-            )
-            return code.splits(code.exponents(block), DEFAULT_SPLIT_SIZE).T
-
-        return points_in
-
-    def runner(self, method: str | Method, k: int, *, encoded: bool) -> Callable[[int], Array]:
+def _methods_by_label(methods: Sequence[str] | Mapping[str, Any] | None) -> dict[str, str | Method]:
+    """Each baseline by its name, and each of morula's methods with its options checked."""
+    if not isinstance(methods, Mapping):
+        methods = {label: label.removesuffix(_ON_GODEL_SPLITS) for label in methods or _USUAL_METHODS}
+    checked: dict[str, str | Method] = {}
+    for label, method in methods.items():
         if isinstance(method, str) and method in BASELINES:
-            points = self.points("godel" if encoded else "features" if self.raw else "standardised")
-            return lambda seed: BASELINES[method](points, k, seed)
-        own = configured(method, k, 0, {})
-        if encoded:
-            table = build_table(source_of(self.points("godel")), ColumnOptions(prefer="numeric"), MemoryBackend(1))
+            checked[label] = method
+        elif isinstance(method, str) and method not in METHODS:
+            raise MorulaError(f"There is no method {method!r}. The methods are {', '.join([*METHODS, *BASELINES])}.")
         else:
-            table = self.table(own._prefer)
-        return lambda seed: np.asarray(fit(replace(own, random_state=seed), table, keep_labels=True).labels)
+            checked[label] = configure_method(method, k=None, seed=0, method_options={})
+    return checked
 
-    def scores(self, labels: Array, space: str | None) -> dict[str, float | None]:
-        labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
-        scores: dict[str, float | None] = {}
-        if self.truth is not None and (known := self.truth >= 0).any():
-            table = agreement.contingency(self.truth[known], labels[known])
-            scores |= {name: index(table) for name, index in agreement.INDICES.items()}
-        if space is None:
-            return scores
-        defined, points = 1 <= labels.max() < len(labels) - 1, self.points(space)
-        for index in (
-            separation.silhouette,
-            separation.davies_bouldin,
-            separation.calinski_harabasz,
-            separation.dunn,
-        ):
-            if index is separation.silhouette and space == "features" and self.has_categories and defined:
-                ranged, block = self._in_space("range")
-                scores["silhouette"] = gower_silhouette(block, ranged.layout, labels)
-            else:
-                scores[index.__name__] = index(points, labels) if defined else None
-        return scores | {"clusters": int(labels.max()) + 1}
+
+def _runner(
+    data: ComparisonData, method: str | Method, k: int, *, on_splits: bool, raw: bool
+) -> Callable[[int], Array]:
+    """A function from a seed to labels. Its input is prepared here, so that it is in no timing."""
+    if isinstance(method, str):
+        baseline = BASELINES[method]
+        own_space = "features" if raw else "standardised"
+        points = data.points("godel" if on_splits else own_space)
+        return lambda seed: baseline(points, k, seed)
+
+    table = data.table_of_splits() if on_splits else data.table(method._prefer)
+
+    def run(seed: int) -> Array:
+        seeded = replace(method, n_clusters=k, random_state=seed)
+        return np.asarray(fit(seeded, table, keep_labels=True).labels)
+
+    return run
+
+
+def _timed_runs(
+    label: str, run: Callable[[int], Array], n_seeds: int, data: ComparisonData, space: str | None
+) -> list[dict[str, Any]]:
+    run(0)  # so that no timing holds an import or a compilation
+    runs = []
+    for seed in range(n_seeds):
+        start = time.perf_counter()
+        labels = run(seed)
+        seconds = time.perf_counter() - start
+        runs.append({"method": label, "seed": seed, **data.scores(labels, space), "seconds": seconds})
+    return runs
+
+
+def _as_frame(runs: list[dict[str, Any]]) -> pl.DataFrame:
+    """An index that is undefined in every run still gets a column of floats."""
+    frame = pl.DataFrame(runs, infer_schema_length=None)
+    return frame.with_columns(pl.exclude("method", "seed").cast(pl.Float64))

@@ -1,44 +1,70 @@
-"""Sorting a call's keywords into what concerns the file, the columns and the method."""
+"""A public function's keywords as options for the file, the columns and the method."""
 
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from morula._io.options import FileOptions
 from morula._methods.base import Method
 from morula._methods.registry import method_named
 from morula._table.options import ColumnOptions
-from morula._types import Seed
-from morula.errors import MorulaError
+from morula._types import Array, Seed
+from morula.errors import MorulaError, UnknownOptionError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Columns: TypeAlias = "str | int | Sequence[str | int | bool] | Array | None"
+Spellings: TypeAlias = "str | float | Sequence[str | float] | None"
 
 
-def configured(method: str | Method, k: int | None, seed: Seed, settings: dict[str, Any]) -> Method:
-    """A named method with its settings, or a copy of an estimator with what was given overriding its own."""
-    if not isinstance(method, str | Method):
+def refuses_unknown_options(function: Callable[P, R]) -> Callable[P, R]:
+    """A keyword that the function lacks is bad input like any other, so its error names those that it has."""
+    known = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **keywords: P.kwargs) -> R:
+        for name in keywords:
+            if name not in known:
+                raise UnknownOptionError(f"{function.__name__} has no option {name!r}. It takes {', '.join(known)}.")
+        return function(*args, **keywords)
+
+    return checked
+
+
+def file_options_among(arguments: Mapping[str, Any]) -> FileOptions:
+    """From a function's arguments by name, those that say how to read a file."""
+    return FileOptions(**_fields_among(FileOptions, arguments))
+
+
+def column_options_among(arguments: Mapping[str, Any]) -> ColumnOptions:
+    """From a function's arguments by name, those that say how to read and use columns."""
+    return ColumnOptions(**_fields_among(ColumnOptions, arguments))
+
+
+def _fields_among(options_class: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: arguments[field.name] for field in fields(options_class) if field.name in arguments}
+
+
+def configure_method(method: str | Method, k: int | None, seed: Seed, method_options: Mapping[str, Any]) -> Method:
+    """A named method with its options, or a copy of an estimator in which those that are given replace its own."""
+    if isinstance(method, str):
+        method = method_named(method)(None)
+    elif not isinstance(method, Method):
         raise MorulaError(f"method is a name or one of morula's estimators, not {method!r}.")
-    base = method_named(method)(None) if isinstance(method, str) else method
-    known = [field.name for field in fields(base)]
-    if unknown := [name for name in settings if name not in known]:
-        raise MorulaError(f"There is no option {unknown[0]!r}. The {base._name} method takes {', '.join(known[1:])}.")
-    own_seed = seed if base.random_state is None else base.random_state
-    overrides: dict[str, Any] = {"n_clusters": base.n_clusters if k is None else k, "random_state": own_seed} | settings
-    return replace(base, **overrides)
-
-
-_FILE = {field.name for field in fields(FileOptions)} - {"known"}
-_COLUMNS = {field.name for field in fields(ColumnOptions)} - {"prefer", "keep_constants", "keep_personal", "as_labels"}
-
-
-class Options(NamedTuple):
-    file: FileOptions
-    column_options: ColumnOptions
-    rest: dict[str, Any]
-
-
-def sort_options(given: dict[str, Any], *, more: bool = False) -> Options:
-    rest = {name: value for name, value in given.items() if name not in _FILE | _COLUMNS}
-    if rest and not more:
-        raise MorulaError(
-            f"There is no option {next(iter(rest))!r}. The options are {', '.join(sorted(_FILE | _COLUMNS))}."
-        )
-    file, columns = ({name: value for name, value in given.items() if name in own} for own in (_FILE, _COLUMNS))
-    return Options(FileOptions(**file), ColumnOptions(**columns), rest)
+    known = [field.name for field in fields(method)]
+    for name in method_options:
+        if name not in known:
+            taken = ", ".join(option for option in known if option != "n_clusters")
+            raise UnknownOptionError(f"There is no option {name!r}. The {method._name} method takes {taken}.")
+    changes: dict[str, Any] = {}
+    if k is not None:
+        changes["n_clusters"] = k
+    if method.random_state is None:
+        changes["random_state"] = seed
+    changes.update(method_options)
+    configured = replace(method, **changes)
+    configured._check_options()
+    return configured

@@ -21,5 +21,5 @@ def command(model: str, file: str, output: str | None, as_json: bool, scheduler:
     with progress(), options.client_of(scheduler) as client:
         from morula._api.assign import assign
 
-        assignment = assign(model, file, output, client=client, keep_labels=False, **options.given(given))
-    show(assignment, as_json, aside=output == "-")
+        assignment = assign(model, file, output, client=client, keep_labels=False, **options.as_keywords(given))
+    show(assignment, as_json, on_stderr=output == "-")

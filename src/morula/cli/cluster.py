@@ -8,10 +8,10 @@ import click
 from morula._methods.registry import METHODS
 from morula.cli import options
 from morula.cli.printing import progress, show
-from morula.cli.saving import check_files, deliver
+from morula.cli.saving import Outputs
 
-_NOT_SETTINGS = {"file", "data", "table", "client", "sample_weight", "settings"}
-_SHARED_NAMES = {"categorical", "numeric", "ignore", "n_jobs"}  # options of the command, and of every method too
+_NO_METHOD_OPTIONS = {"file", "table", "client", "sample_weight"}  # arguments that have no flag
+_ALSO_METHOD_OPTIONS = {"categorical", "numeric", "ignore", "n_jobs"}
 
 
 @click.command("cluster")
@@ -36,10 +36,12 @@ _SHARED_NAMES = {"categorical", "numeric", "ignore", "n_jobs"}  # options of the
 @options.machine_options
 def command(file: str, settings: tuple[str, ...], **given: Any) -> None:
     """Find, explain and save the clusters of FILE (- is standard input)."""
-    chosen = options.settings_of(settings)
-    if taken := [name for name in chosen if name in _NOT_SETTINGS or (name in given and name not in _SHARED_NAMES)]:
-        raise click.BadParameter(f"{taken[0]!r} is not an option of a method.", param_hint="--set")
-    run(file, **given | chosen)
+    method_options = options.settings_of(settings)
+    for name in method_options:
+        is_the_commands_own = name in given and name not in _ALSO_METHOD_OPTIONS
+        if is_the_commands_own or name in _NO_METHOD_OPTIONS:
+            raise click.BadParameter(f"{name!r} is not an option of a method.", param_hint="--set")
+    run(file, **given | method_options)
 
 
 def run(
@@ -52,10 +54,11 @@ def run(
     scheduler: str | None,
     **given: Any,
 ) -> None:
+    outputs = Outputs(output, report, model)
     with progress(), options.client_of(scheduler) as client:
         from morula._api.cluster import cluster
 
-        check_files(file, output, report, model)
-        with closing(cluster(file, client=client, **options.given(given))) as result:
-            deliver(result, names, output, report, model)
-    show(result, as_json, aside=output == "-")
+        outputs.check(file)
+        with closing(cluster(file, client=client, **options.as_keywords(given))) as result:
+            outputs.save(result, names)
+    show(result, as_json, on_stderr=output == "-")

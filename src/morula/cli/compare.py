@@ -48,7 +48,7 @@ def command(file: str, plot: str | None, as_json: bool, **given: Any) -> None:
         from morula._report.plots import save_figure
 
         check_outputs(input_files(file), others=[plot])
-        comparison = compare(file, **options.given(given))
+        comparison = compare(file, **options.as_keywords(given))
         if plot:
             save_figure(comparison.plot(), plot)
     show(comparison, as_json)

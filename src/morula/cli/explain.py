@@ -6,7 +6,7 @@ import click
 
 from morula.cli import options
 from morula.cli.printing import progress, show
-from morula.cli.saving import check_files, deliver
+from morula.cli.saving import Outputs
 
 
 @click.command("explain")
@@ -22,10 +22,11 @@ def command(
     file: str, report: str | None, names: tuple[str, ...], as_json: bool, scheduler: str | None, **given: Any
 ) -> None:
     """Profile anyone's clusters."""
+    outputs = Outputs(report=report)
     with progress(), options.client_of(scheduler) as client:
-        from morula._api.cluster import explain
+        from morula._api.explain import explain
 
-        check_files(file, report=report)
-        explanation = explain(file, client=client, **options.given(given))
-        deliver(explanation, names, report=report)
+        outputs.check(file)
+        explanation = explain(file, client=client, **options.as_keywords(given))
+        outputs.save(explanation, names)
     show(explanation, as_json)

@@ -7,6 +7,9 @@ import click
 from morula._messages import printable
 from morula.cli import options
 from morula.cli.printing import show
+from morula.cli.spelling import with_flags
+
+_LONGEST_NAME, _LONGEST_EXAMPLE = 40, 20  # characters
 
 
 @click.command("inspect")
@@ -18,29 +21,34 @@ def command(file: str, as_json: bool, **given: Any) -> None:
     """Show how FILE is read, and each column's kind. The options override each assumption."""
     from morula._api.read import inspect
 
-    found = inspect(file, **options.given(given))
-    show(found if as_json else _text(found), as_json)
+    facts = inspect(file, **options.as_keywords(given))
+    show(facts if as_json else _as_text(facts), as_json)
 
 
-def _text(found: dict[str, Any]) -> str:
+def _as_text(facts: dict[str, Any]) -> str:
     from morula._report.text import grid
+
+    heading = f"{facts['rows']:,} rows, {len(facts['columns']):,} columns"
+    about_the_file = "; ".join(f"{name}: {value}" for name, value in facts["file"].items())
+    table = grid([["column", "kind", "blanks", "levels", "used", "examples"], *map(_row_of, facts["columns"])])
+    lines = [heading, printable(about_the_file), "", table]
+    if facts["notes"]:
+        lines.append("")
+        lines += [printable(with_flags(note)) for note in facts["notes"]]
+    return "\n".join(lines)
+
+
+def _row_of(column: dict[str, Any]) -> list[str]:
     from morula._report.wording import brief
 
-    table = [["column", "kind", "blanks", "levels", "used", "examples"]]
-    for column in found["columns"]:
-        kind = column["kind"] + " (decimal comma)" * (column.get("decimal") == ",")
-        examples = " | ".join(brief(example, 20) for example in column["examples"])
-        used = "yes" if column["used"] else "no"
-        table.append(
-            [
-                brief(column["name"], 40),
-                kind,
-                f"{column['missing']:,}",
-                column.get("levels", ""),
-                used,
-                examples,
-            ]
-        )
-    facts = "; ".join(f"{name}: {value}" for name, value in found["file"].items())
-    lines = [f"{found['rows']:,} rows, {len(found['columns']):,} columns", printable(facts), "", grid(table)]
-    return "\n".join([*lines, *(["", *map(printable, found["notes"])] if found["notes"] else [])])
+    kind = column["kind"]
+    if column.get("decimal") == ",":
+        kind += " (decimal comma)"
+    return [
+        brief(column["name"], _LONGEST_NAME),
+        kind,
+        f"{column['missing']:,}",
+        column.get("levels", ""),
+        "yes" if column["used"] else "no",
+        " | ".join(brief(example, _LONGEST_EXAMPLE) for example in column["examples"]),
+    ]

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_JSON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
 def _all(*decorators: Decorator) -> Decorator:
@@ -79,33 +81,41 @@ machine_options = _all(
 )
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: list(value) if isinstance(value, tuple) else value
-        for name, value in options.items()
-        if value not in (None, ())
-    }
+def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with those that may repeat as lists."""
+    keywords = {}
+    for name, value in options.items():
+        if value is not None and value != ():
+            keywords[name] = list(value) if isinstance(value, tuple) else value
+    return keywords
 
 
 def pairs(items: tuple[str, ...], option: str) -> dict[str, str]:
-    if bad := [item for item in items if "=" not in item]:
-        raise click.BadParameter(f"{bad[0]!r} has no '='.", param_hint=option)
+    """The values of an option that is given as KEY=VALUE."""
+    for item in items:
+        if "=" not in item:
+            raise click.BadParameter(f"{item!r} has no '='.", param_hint=option)
     return dict(item.split("=", 1) for item in items)
 
 
 def settings_of(items: tuple[str, ...]) -> dict[str, Any]:
-    def value(text: str) -> Any:
-        try:
-            return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
-        except ValueError:
-            return text
+    return {name.replace("-", "_"): _setting(text) for name, text in pairs(items, "--set").items()}
 
-    return {name.replace("-", "_"): value(text) for name, text in pairs(items, "--set").items()}
+
+def _setting(text: str) -> Any:
+    """A number, a list or the like if it reads as JSON or as one of Python's constants; else the text."""
+    try:
+        return json.loads(_JSON_CONSTANTS.get(text, text))
+    except ValueError:
+        return text
 
 
 @contextmanager
 def client_of(scheduler: str | None) -> Iterator[Any]:
     from morula._blocks.remote import connected
 
-    with ExitStack() as stack:
-        yield None if scheduler is None else stack.enter_context(connected(scheduler))
+    if scheduler is None:
+        yield None
+    else:
+        with connected(scheduler) as client:
+            yield client

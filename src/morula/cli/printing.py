@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,37 +9,33 @@ from typing import Any
 
 import click
 
-from morula._messages import file_name, printable
+from morula._messages import printable
+from morula.cli.spelling import with_flags
 
 
 def tell(message: str) -> None:
-    click.echo(printable(message), err=True)
+    click.echo(printable(with_flags(message)), err=True)
 
 
-def show(result: Any, as_json: bool, *, aside: bool = False) -> None:
-    """`aside` keeps stdout free for a table."""
-    text = json.dumps(result if isinstance(result, dict) else result.to_dict()) if as_json else str(result)
+def show(result: Any, as_json: bool, *, on_stderr: bool = False) -> None:
+    """Print a result, a dict or text. `on_stderr` keeps stdout free for a table."""
+    text = _json_of(result) if as_json else str(result)
     try:
-        click.echo(text, err=aside)
+        click.echo(text, err=on_stderr)
     except BrokenPipeError:  # a reader such as `head` has seen enough, which is no reason to drop the outputs
         silence_stdout()
 
 
+def _json_of(result: Any) -> str:
+    fields = dict(result) if isinstance(result, dict) else result.to_dict()
+    if "notes" in fields:
+        fields["notes"] = list(map(with_flags, fields["notes"]))
+    return json.dumps(fields)
+
+
 def silence_stdout() -> None:
+    """So that Python does not report the broken pipe again as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def command_line() -> str:
-    """As it was typed, but with no folder and no address."""
-    context = click.get_current_context()
-    paths = [context.params.get(name) for name in ("file", "output", "report", "model")]
-    shown = {path: file_name(path) for path in paths if path} | {context.params.get("scheduler"): "ADDRESS"}
-    words = ["morula"]
-    for word in context.meta["words"]:
-        option = re.match(r"--\w+=|-o|", word)
-        prefix = option[0] if option and word not in shown else ""
-        words.append(prefix + shown.get(word.removeprefix(prefix), word.removeprefix(prefix)))
-    return shlex.join(words)
 
 
 @contextmanager
@@ -59,14 +53,10 @@ def progress() -> Iterator[None]:
         from morula.membranes import Trace, watching
 
         def follow(trace: Trace) -> None:
-            text = f"Clustering: {trace.halted} of {trace.membranes} membranes halted"
-            done = trace.halted == trace.membranes
-            bar.update(
-                task,
-                description="Labelling" if done else text,
-                completed=trace.halted,
-                total=trace.membranes + 1,
-            )
+            description = f"Clustering: {trace.halted} of {trace.membranes} membranes halted"
+            if trace.halted == trace.membranes:
+                description = "Labelling"
+            bar.update(task, description=description, completed=trace.halted, total=trace.membranes + 1)
 
         with watching(follow):
             yield

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from morula.automata import Rule
 
 _STAGES = "published, final, common, few-cycles, profile, calm, flowing or calm-few-cycles"
+_DECIMALS = 4
+_LENGTHS_TRIED = range(4, 13)  # numbers of cells on which a rule is tested for reversibility
 
 
 @click.command("rules")
@@ -31,28 +33,48 @@ def command(
     as_json: bool,
 ) -> None:
     """List the automaton rules that the paper's selection keeps, or show one RULE, such as 1781."""
+    if rule is not None:
+        _show_rule(rule, cells, plot, as_json)
+    else:
+        _show_stage(stage, cells, max_cycles, max_propagation, as_json)
+
+
+def _show_rule(name: str, cells: int, plot: str | None, as_json: bool) -> None:
     from morula._report.plots import save_figure
     from morula._report.text import grid
-    from morula.automata import STAGES, Rule, plot_cycles, selected
+    from morula.automata import Rule, plot_cycles
 
-    if rule is not None:
-        facts = _in_full(Rule(rule), cells)
-        if plot:
-            save_figure(plot_cycles(Rule(rule), cells), plot)
-        show(
-            facts if as_json else grid([[name.replace("_", " "), value] for name, value in facts.items()]),
-            as_json,
-        )
+    rule = Rule(name)
+    facts = _in_full(rule, cells)
+    if plot:
+        save_figure(plot_cycles(rule, cells), plot)
+    table = grid([[fact.replace("_", " "), value] for fact, value in facts.items()])
+    show(facts if as_json else table, as_json)
+
+
+def _show_stage(stage: str, cells: int, max_cycles: int | None, max_propagation: float | None, as_json: bool) -> None:
+    from morula._report.text import grid
+    from morula.automata import STAGES, selected
+
+    rules = selected(stage)
+    if max_propagation is not None:
+        rules = [rule for rule in rules if rule.chaos.p[0] <= max_propagation]
+    if max_cycles is not None:
+        rules = [rule for rule in rules if rule.cycle_count(cells) <= max_cycles]
+    rows = [_in_brief(rule, cells) for rule in rules]
+    if as_json:
+        show({"stage": stage, "cells": cells, "rules": rows}, as_json)
         return
-    rules = [one for one in selected(stage) if max_propagation is None or one.chaos.p[0] <= max_propagation]
-    rows = [_in_brief(one, cells) for one in rules if max_cycles is None or one.cycle_count(cells) <= max_cycles]
-    table = grid([[name.replace("_", " ") for name in rows[0]], *(list(row.values()) for row in rows)]) if rows else ""
-    heading = f"{len(rows)} rules: {STAGES[stage][0]}. Cycles are on {cells} cells."
-    show({"stage": stage, "cells": cells, "rules": rows} if as_json else f"{heading}\n\n{table}", as_json)
+    description, _ = STAGES[stage]
+    table = ""
+    if rows:
+        header = [fact.replace("_", " ") for fact in rows[0]]
+        table = grid([header, *(list(row.values()) for row in rows)])
+    show(f"{len(rows)} rules: {description}. Cycles are on {cells} cells.\n\n{table}", as_json)
 
 
 def _in_brief(rule: "Rule", cells: int) -> dict[str, Any]:
-    chaos = {name: round(value, 4) for name, value in rule.chaos._asdict().items()}
+    chaos = {name: round(value, _DECIMALS) for name, value in rule.chaos._asdict().items()}
     return {
         "rule": str(rule),
         "cycles": rule.cycle_count(cells),
@@ -64,10 +86,10 @@ def _in_full(rule: "Rule", cells: int) -> dict[str, Any]:
     return _in_brief(rule, cells) | {
         "cells": cells,
         "coefficients": list(rule.coefficients),
-        "reversible_on": [n for n in range(4, 13) if rule.is_reversible(n)],
+        "reversible_on": [n for n in _LENGTHS_TRIED if rule.is_reversible(n)],
         "left_permutive": rule.is_left_permutive,
         "right_permutive": rule.is_right_permutive,
         "self_replicating_rmts": len(rule.self_replicating_rmts),
-        "p": [round(part, 4) for part in rule.chaos.p],
+        "p": [round(part, _DECIMALS) for part in rule.chaos.p],
         "cycles_by_length": rule.spectrum(cells),
     }

@@ -1,33 +1,39 @@
-"""Writing a result's files: all of them, or none."""
+"""Checking and writing the files that a command was asked for."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from morula.cli.options import pairs
-from morula.cli.printing import command_line
+from morula.cli.spelling import command_line, with_flags
 
 
-def check_files(file: str, output: str | None = None, report: str | None = None, model: str | None = None) -> None:
-    from morula._io.inputs import check_outputs, input_files
-    from morula._io.writers import is_folder, writer_for
+class Outputs(NamedTuple):
+    rows: str | None = None
+    report: str | None = None
+    model: str | None = None
 
-    check_outputs(input_files(file), output, [report, model])
-    if output is not None and output != "-" and not is_folder(output):
-        writer_for(output)
+    def check(self, input_file: str) -> None:
+        """Refuse bad paths before any work is done."""
+        from morula._io.inputs import check_outputs, input_files
+        from morula._io.writers import is_folder, writer_for
+
+        check_outputs(input_files(input_file), self.rows, [self.report, self.model])
+        if self.rows is not None and self.rows != "-" and not is_folder(self.rows):
+            writer_for(self.rows)
+
+    def save(self, result: Any, names: tuple[str, ...]) -> None:
+        """`names` are the values of --name."""
+        result.summary.command = command_line()
+        result.summary.notes = list(map(with_flags, result.summary.notes))
+        if names:
+            result.rename({_cluster_key(key): name for key, name in pairs(names, "--name").items()})
+        if self.report is not None:
+            result.report(self.report)
+        if self.model is not None:
+            result.save(self.model)
+        if self.rows is not None:
+            result.write(self.rows)
 
 
-def deliver(
-    result: Any,
-    names: tuple[str, ...],
-    output: str | None = None,
-    report: str | None = None,
-    model: str | None = None,
-) -> None:
-    result.summary.command = command_line()
-    if names:
-        result.rename({int(key) if key.isdecimal() else key: name for key, name in pairs(names, "--name").items()})
-    if report is not None:
-        result.report(report)
-    if model is not None:
-        result.save(model)
-    if output is not None:
-        result.write(output)
+def _cluster_key(text: str) -> int | str:
+    """A cluster's number, or its present name."""
+    return int(text) if text.isdecimal() else text

@@ -1,0 +1,202 @@
+"""A described partition: what `morula.explain` returns, and the base of what `morula.cluster` does."""
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from morula._io.atomic import PathLike, replacing
+from morula._io.inputs import InputFile, check_outputs
+from morula._report import plots
+from morula._report.page import page
+from morula._report.summary import Summary
+from morula._report.text import summary_text
+from morula._types import Array
+from morula.errors import MorulaError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PROFILE_SCHEMA = {
+    "cluster": pl.Int64,
+    "name": pl.String,
+    "column": pl.String,
+    "level": pl.String,
+    "value": pl.Float64,
+    "overall": pl.Float64,
+    "effect": pl.Float64,
+}
+_NOT_IN_JSON = ("points", "measures", "note_kinds")  # they serve the page
+
+
+class Explanation:
+    """A described partition of a table. Print it, show it in a notebook, or write its report.
+
+    Attributes
+    ----------
+    summary : Summary
+        Everything in the report, as data.
+
+    Examples
+    --------
+    >>> import morula
+    >>> table = {"plan": ["basic", "basic", "gold", "gold", "gold"], "spend": [10, 12, 80, 85, 90]}
+    >>> explanation = morula.explain(table, "plan")
+    >>> explanation.names
+    ['basic: low spend', 'gold: high spend']
+    >>> explanation.report("plans.html")
+    """
+
+    def __init__(self, summary: Summary, inputs: Sequence[InputFile], is_pandas: bool) -> None:
+        self.summary = summary
+        self._inputs = inputs
+        self._is_pandas = is_pandas
+
+    @property
+    def k(self) -> int:
+        """The number of clusters."""
+        return self.summary.k
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of rows in each cluster."""
+        return [cluster.rows for cluster in self.summary.clusters]
+
+    @property
+    def names(self) -> list[str]:
+        """Each cluster's name: its leading traits, unless it was renamed."""
+        return [cluster.name for cluster in self.summary.clusters]
+
+    @property
+    def structure(self) -> bool:
+        """False when the table shows no cluster structure."""
+        return self.summary.structure
+
+    @property
+    def stability(self) -> Array:
+        """Each cluster's mean overlap with refits on half of the rows, from 0 to 1; NaN where it was not tested."""
+        return np.array([cluster.stability for cluster in self.summary.clusters], dtype=float)
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know about how the table was read and clustered. Each was also a warning."""
+        return self.summary.notes
+
+    @property
+    def profile(self) -> Any:
+        """A frame with a row for each cluster and each number's mean or level's share; pandas if the input was."""
+        rows = []
+        for cluster in self.summary.clusters:
+            for measure in self.summary.measures:
+                value, effect = measure.values[cluster.number], measure.effects[cluster.number]
+                rows.append(
+                    (cluster.number, cluster.name, measure.column, measure.level, value, measure.overall, effect)
+                )
+        if self._is_pandas:
+            import pandas as pd
+
+            return pd.DataFrame(rows, columns=list(_PROFILE_SCHEMA))
+        return pl.DataFrame(rows, schema=_PROFILE_SCHEMA, orient="row")
+
+    def rename(self, names: Mapping[int | str, str] | Sequence[str]) -> Self:
+        """Name the clusters. The names carry into the report.
+
+        Parameters
+        ----------
+        names : dict or list of str
+            A new name for some clusters, each given by its number or its present name, or one for each in order.
+
+        Returns
+        -------
+        self
+            So that calls can be chained.
+        """
+        if not isinstance(names, Mapping):
+            if isinstance(names, str) or len(names) != self.k:
+                raise MorulaError(f"Give {self.k} names, or a mapping such as {{0: 'Loyal'}}.")
+            names = dict(enumerate(names))
+        new_names = self.names
+        for key, name in names.items():
+            new_names[self._number_of(key)] = str(name)
+        if len(set(new_names)) < self.k:
+            raise MorulaError("Two clusters cannot have the same name.")
+        for cluster, name in zip(self.summary.clusters, new_names, strict=True):
+            cluster.name = name
+        return self
+
+    def _number_of(self, key: int | str) -> int:
+        if key in self.names:
+            return self.names.index(key)
+        if not isinstance(key, int | np.integer) or not 0 <= key < self.k:
+            raise MorulaError(f"There is no cluster {key!r}: they are numbered from 0 to {self.k - 1}.")
+        return int(key)
+
+    def report(self, path: PathLike) -> None:
+        """Write the report: one HTML page that works offline.
+
+        Parameters
+        ----------
+        path : path
+            Where to write it. It may not be an input.
+        """
+        check_outputs(self._inputs, others=[path])
+        with replacing(path) as scratch:
+            scratch.write_text(page(self.summary), encoding="utf-8")
+
+    def plot_map(self) -> "Figure":
+        """Draw a sample of the rows on a flat map, coloured by cluster.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Not shown; a notebook shows it, and `savefig` writes it.
+        """
+        return plots.plot_map(self.summary)
+
+    def plot_profile(self, columns: int = 15) -> "Figure":
+        """Draw a heat map of the clusters by column.
+
+        Parameters
+        ----------
+        columns : int, default=15
+            How many columns to show, the most telling first.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Not shown; a notebook shows it, and `savefig` writes it.
+        """
+        return plots.plot_profile(self.summary, columns)
+
+    def plot_k(self) -> "Figure":
+        """Draw what each further cluster gains. There is no such curve if k was given.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Not shown; a notebook shows it, and `savefig` writes it.
+        """
+        return plots.plot_k(self.summary)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the summary as plain data.
+
+        Returns
+        -------
+        dict
+            What `--json` prints; docs/api.md lists its keys.
+        """
+        headline = {"rows": self.summary.rows, "k": self.k, "sizes": self.sizes, "verdict": self.summary.trust}
+        fields = msgspec.to_builtins(self.summary)
+        return headline | {name: value for name, value in fields.items() if name not in _NOT_IN_JSON}
+
+    def __repr__(self) -> str:
+        return summary_text(self.summary).rstrip()
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook.
+        style = "width:100%;height:720px;border:0;background:#fff"
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(page(self.summary))}"></iframe>'
