@@ -10,59 +10,128 @@ from morula._report.text import grid
 from morula._report.wording import brief, percent
 from morula._types import Array
 
-_NOTABLE_SHIFT = 0.03
+# A cluster has shifted when its share changes by at least both of these: enough to matter, and more than by chance.
+_MIN_SHIFT = 0.03
+_MIN_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """`labels` and `confidence` are None when they went to a file instead, or were not to be kept."""
+    """The clusters of new rows, and how those rows differ from the training rows.
+
+    `morula.assign` returns one. Print it for a table of each cluster's share, now and at the fit.
+
+    Attributes
+    ----------
+    model : Model
+        The model that labelled the rows.
+    rows : int
+        The number of rows that were labelled.
+    sizes : list of int, of length k
+        The number of those rows in each cluster.
+    unseen : dict of str to int
+        By column, the number of cells with a value that the training rows did not have. Only columns that have such
+        cells are listed.
+    far_count : int
+        The number of rows that are far from every cluster: farther than all but one training row in a thousand, or
+        with a number far beyond the limits at which the model caps its column.
+    far_rows : list of str
+        Where the first few of those rows are in the input, such as "line 34".
+    labels : ndarray of shape (n_rows,) or None
+        Each row's cluster. None when the rows were written to a file, or with `keep_labels=False`.
+    confidence : ndarray of shape (n_rows,) or None
+        Each row's membership of its cluster, from 0 to 1. None whenever `labels` is.
+
+    Examples
+    --------
+    >>> import morula
+    >>> import polars as pl
+    >>> training = pl.DataFrame({"plan": ["basic"] * 60 + ["plus"] * 40, "channel": ["web"] * 60 + ["shop"] * 40})
+    >>> model = morula.cluster(training, 2, method="kmodes").model
+    >>> assignment = morula.assign(model, training.tail(50))
+    >>> assignment.sizes
+    [10, 40]
+    >>> assignment.shares_at_fit
+    [0.6, 0.4]
+    >>> assignment.shifted
+    [0, 1]
+    """
 
     model: Model
     rows: int
     sizes: list[int]
     unseen: dict[str, int]
     far_count: int
-    far_rows: list[str]  # the first few
+    far_rows: list[str]
     _notes: list[Note]
     labels: Array | None
     confidence: Array | None
 
     @property
     def notes(self) -> list[str]:
+        """What could not be used as it stood, such as unseen values, and other remarks on the input and output."""
         return texts_of(self._notes)
 
     @property
     def shares_at_fit(self) -> list[float]:
-        return [size / sum(self.model.sizes) for size in self.model.sizes]
+        """Each cluster's share of the training rows."""
+        training_size = sum(self.model.sizes)
+        return [size / training_size for size in self.model.sizes]
 
     @property
     def shifted(self) -> list[int]:
-        """The clusters whose share moved by three points or more, and by more than three standard errors."""
-        return [
-            number
-            for number, (size, before) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True))
-            if abs(size / self.rows - before) >= max(_NOTABLE_SHIFT, 3 * math.sqrt(before * (1 - before) / self.rows))
-        ]
+        """The clusters whose share changed by at least three percentage points and three standard errors."""
+        shifted = []
+        for number, (size, share_at_fit) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True)):
+            change = size / self.rows - share_at_fit
+            standard_error = math.sqrt(share_at_fit * (1 - share_at_fit) / self.rows)
+            if abs(change) >= max(_MIN_SHIFT, _MIN_STANDARD_ERRORS * standard_error):
+                shifted.append(number)
+        return shifted
 
     def to_dict(self) -> dict[str, Any]:
-        shown = ("rows", "sizes", "shares_at_fit", "shifted", "unseen", "far_count", "far_rows", "notes")
-        return {"k": self.model.k, "names": self.model.names} | {name: getattr(self, name) for name in shown}
+        """Give the figures as plain data, as `morula assign --json` prints them.
+
+        Returns
+        -------
+        dict
+            The model's `k` and `names`, then `rows`, `sizes`, `shares_at_fit`, `shifted`, `unseen`, `far_count`,
+            `far_rows` and `notes`. It has no labels.
+        """
+        return {
+            "k": self.model.k,
+            "names": self.model.names,
+            "rows": self.rows,
+            "sizes": self.sizes,
+            "shares_at_fit": self.shares_at_fit,
+            "shifted": self.shifted,
+            "unseen": self.unseen,
+            "far_count": self.far_count,
+            "far_rows": self.far_rows,
+            "notes": self.notes,
+        }
 
     def __str__(self) -> str:
-        table: list[list[object]] = [["cluster", "name", "rows", "share", "at fit", ""]]
-        for number, (size, before) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True)):
-            shift = f"shifted {100 * (size / self.rows - before):+.0f} points" * (number in self.shifted)
-            table.append(
-                [
-                    number,
-                    brief(self.model.names[number]),
-                    f"{size:,}",
-                    percent(size / self.rows),
-                    percent(before),
-                    shift,
-                ]
-            )
-        far = f"{self.far_count:,} ({percent(self.far_count / self.rows)}), first {', '.join(self.far_rows)}"
-        lines = [f"Labelled {self.rows:,} rows", "", grid(table), ""]
-        lines.append(f"Rows far from every cluster: {far if self.far_count else 'none'}")
-        return "\n".join([*lines, f"Unseen values: {sum(self.unseen.values()) or 'none'}"])
+        far = "none"
+        if self.far_count:
+            far = f"{self.far_count:,} ({percent(self.far_count / self.rows)}), first {', '.join(self.far_rows)}"
+        n_unseen = sum(self.unseen.values())
+        lines = [
+            f"Labelled {self.rows:,} rows",
+            "",
+            self._table_of_shares(),
+            "",
+            f"Rows far from every cluster: {far}",
+            f"Unseen values: {n_unseen or 'none'}",
+        ]
+        return "\n".join(lines)
+
+    def _table_of_shares(self) -> str:
+        shifted = self.shifted
+        table = [["cluster", "name", "rows", "share", "at fit", ""]]
+        for number, (size, share_at_fit) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True)):
+            name = brief(self.model.names[number])
+            share = size / self.rows
+            remark = f"shifted {100 * (share - share_at_fit):+.0f} points" if number in shifted else ""
+            table.append([str(number), name, f"{size:,}", percent(share), percent(share_at_fit), remark])
+        return grid(table)

@@ -1,76 +1,131 @@
 """A short rule for each cluster, by a greedy search for the best F score."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
 from morula._model.layout import Layout
+from morula._report.profile_space import ProfileSpace, strongest_first
 from morula._types import Array
 
-Test = Literal["is", "is not", "up to", "from"]
+Operator: TypeAlias = Literal["is", "is not", "up to", "from"]
 
-_TESTS: tuple[Test, ...] = ("is", "is not", "up to", "from")
-_MOST_CONDITIONS = 3
-_LEAST_GAIN = 0.01
+# The order of the operator axis of arrays, and a name for each index on it.
+_OPERATORS: tuple[Operator, ...] = ("is", "is not", "up to", "from")
+IS, IS_NOT, UP_TO, FROM = range(len(_OPERATORS))
+
+_MAX_COLUMNS = 40  # only this many of the strongest columns are searched
+_MAX_CONDITIONS = 3  # in one rule
+_MIN_GAIN = 0.01  # by which a further condition must raise the F score
 
 
 class Condition(NamedTuple):
+    """A comparison of a column's codes with one code. "up to" and "from" include that code."""
+
     column_index: int
-    test: Test
+    operator: Operator
     code: int
 
+    @classmethod
+    def from_indices(cls, layout: Layout, operator: int, level: int) -> "Condition":
+        """The condition that an entry of an [operator, level] array stands for."""
+        column_index = int(layout.column_of[level])
+        code = int(level - layout.offsets[column_index])
+        return cls(column_index, _OPERATORS[operator], code)
+
     def holds(self, codes: Array) -> Array:
-        """A blank passes only the test for being blank."""
+        """[row], from codes of [column, row]. A missing cell passes only the condition that it is missing."""
         column = codes[self.column_index]
-        if self.test == "is":
-            holds = column == self.code
-        elif self.test == "from":
-            holds = column >= self.code
-        else:
-            holds = (column != self.code if self.test == "is not" else column <= self.code) & (column >= FIRST_LEVEL)
-        return np.asarray(holds)
+        match self.operator:
+            case "is":
+                passes = column == self.code
+            case "is not":
+                passes = (column != self.code) & (column >= FIRST_LEVEL)
+            case "up to":
+                passes = (column <= self.code) & (column >= FIRST_LEVEL)
+            case "from":
+                passes = column >= self.code
+        return np.asarray(passes)
 
 
 def passing_weights(layout: Layout, counts: Array) -> Array:
-    """[test, level, cluster]: the weight that passes each test against each level."""
-    filled = counts * layout.counted
-    running = np.cumsum(filled, axis=0)
-    up_to = running - running[layout.offsets[:-1]][layout.column_of]
-    totals = layout.column_sums(filled)[layout.column_of]
-    return np.stack([counts, totals - filled, up_to, totals - up_to + filled])
+    """[operator, level, cluster]: the weight that passes each condition, from counts of [level, cluster]."""
+    present = counts * layout.counted  # without the missing cells
+    cumulative = np.cumsum(present, axis=0)
+    before_column = cumulative[layout.offsets[:-1]][layout.column_of]
+    in_column = layout.column_sums(present)[layout.column_of]
+
+    not_level = in_column - present
+    up_to_level = cumulative - before_column
+    from_level = in_column - up_to_level + present
+    return np.stack([counts, not_level, up_to_level, from_level])
 
 
-def allowed_tests(layout: Layout, ranked: Array, binned: Array) -> Array:
-    """[test, level]: ranges for ranked columns, and never a test that every filled cell passes."""
+def allowed_conditions(layout: Layout, is_ordered: Array, is_binned: Array) -> Array:
+    """[operator, level]: ranges for ordered columns, and never a condition that every present cell passes.
+
+    `is_ordered` and `is_binned` are [column].
+    """
     column = layout.column_of
-    code, last = np.arange(len(column)) - layout.offsets[column], np.diff(layout.offsets)[column] - 1
-    level = code >= FIRST_LEVEL
-    return np.stack(
-        [
-            (code == MISSING) | (level & ~binned[column]),
-            level & ~ranked[column] & (last > FIRST_LEVEL + 1),
-            level & ranked[column] & (code < last),
-            level & ranked[column] & (code > FIRST_LEVEL),
-        ]
-    )
+    code = np.arange(len(column)) - layout.offsets[column]
+    last_code = np.diff(layout.offsets)[column] - 1
+    is_level = code >= FIRST_LEVEL
+    has_over_two_levels = last_code > FIRST_LEVEL + 1
+
+    allowed = np.empty((len(_OPERATORS), len(column)), bool)
+    allowed[IS] = (code == MISSING) | (is_level & ~is_binned[column])
+    allowed[IS_NOT] = is_level & ~is_ordered[column] & has_over_two_levels
+    allowed[UP_TO] = is_level & is_ordered[column] & (code < last_code)
+    allowed[FROM] = is_level & is_ordered[column] & (code > FIRST_LEVEL)
+    return allowed
 
 
-def condition_at(layout: Layout, test: int, level: int) -> Condition:
-    place = int(layout.column_of[level])
-    return Condition(place, _TESTS[test], int(level - layout.offsets[place]))
+def find_rules(profile_space: ProfileSpace, sample: Block, labels: Array, k: int) -> list[list[Condition]]:
+    """A rule for each cluster, searched on the sample among the strongest columns that were clustered on."""
+    if k == 1:
+        return [[]]
+    block = profile_space.space.project(sample)
+    block = block._replace(numbers=block.numbers[:0])  # conditions look only at the bins of numbers
+    counts = profile_space.layout.sufficient_stats(block, labels, k).counts
+    by_strength = strongest_first(profile_space.strengths(counts))
+    clustered_on = [index for index in by_strength if profile_space.columns[index].role == "fit"]
+    searched = np.array(clustered_on[:_MAX_COLUMNS], int)
+
+    block = block._replace(codes=block.codes[searched])
+    widths = np.diff(profile_space.layout.offsets)
+    layout = Layout.of(widths[searched].tolist())
+    allowed = allowed_conditions(layout, profile_space.is_ordered[searched], profile_space.is_binned[searched])
+
+    rules = []
+    for cluster in range(k):
+        rule = _find_rule(block, layout, allowed, labels == cluster)
+        # Back from an index among the searched columns to one among all.
+        rules.append([condition._replace(column_index=int(searched[condition.column_index])) for condition in rule])
+    return rules
 
 
-def find_rule(block: Block, layout: Layout, allowed: Array, inside: Array) -> list[Condition]:
-    """Conditions that together pick out the rows of `inside`."""
-    wanted, rule, record = float(block.row_weights[inside].sum()), list[Condition](), 0.0
-    while wanted and allowed.any() and len(rule) < _MOST_CONDITIONS:
-        passing = passing_weights(layout, layout.sufficient_stats(block, inside.astype(np.int32), 2).counts)
-        scores = 2 * passing[..., 1] / (passing.sum(axis=2) + wanted) * allowed
-        if scores.max() <= record + _LEAST_GAIN * bool(rule):
+def _find_rule(block: Block, layout: Layout, allowed: Array, in_cluster: Array) -> list[Condition]:
+    """Conditions that together pick out the rows for which `in_cluster` is true."""
+    cluster_weight = float(block.row_weights[in_cluster].sum())
+    if not cluster_weight or not allowed.any():
+        return []
+    rule: list[Condition] = []
+    score_to_beat = 0.0
+    while len(rule) < _MAX_CONDITIONS:
+        counts = layout.sufficient_stats(block, in_cluster.astype(np.int32), 2).counts
+        passing = passing_weights(layout, counts)
+        true_positives = passing[..., 1]
+        positives = passing.sum(axis=2)
+        f_scores = 2 * true_positives / (positives + cluster_weight) * allowed
+        if f_scores.max() <= score_to_beat:
             break
-        record = scores.max()
-        rule.append(condition_at(layout, *divmod(int(scores.argmax()), scores.shape[1])))
-        kept = np.flatnonzero(rule[-1].holds(block.codes))
-        block, inside = block.take(kept), inside[kept]
+        score_to_beat = f_scores.max() + _MIN_GAIN
+        operator, level = divmod(int(f_scores.argmax()), f_scores.shape[1])
+        condition = Condition.from_indices(layout, operator, level)
+        rule.append(condition)
+
+        remaining = np.flatnonzero(condition.holds(block.codes))
+        block = block.take(remaining)
+        in_cluster = in_cluster[remaining]
     return rule

@@ -1,141 +1,279 @@
 """From a labelled table to its summary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
 from morula._blocks.rows import SAMPLE_ROWS
+from morula._messages import Note, texts_of
+from morula._methods.auto_k import Suggestion
 from morula._methods.auto_space import winsorised_space
 from morula._methods.base import Method
 from morula._methods.stability import STABILITY_ROWS, stability
 from morula._model.predict import Labeller
 from morula._model.space import column_weights
-from morula._report import wording as words
-from morula._report.profile import DOUBTFUL_ROWS, Counter, Counts, Example, ProfileSpace
+from morula._numeric import safe_divide
+from morula._report.effects import EffectSizes, effect_sizes
+from morula._report.measures import column_measures
+from morula._report.profile import MAX_DOUBTFUL_ROWS, CandidateRow, ClusterProfile, profile_block
+from morula._report.profile_space import ProfileSpace, strongest_first
 from morula._report.projection import flat_map
-from morula._report.summary import Cluster, ColumnUse, ShownRow
-from morula._report.traits import Contrasts, cluster_names
+from morula._report.rules import Condition, find_rules
+from morula._report.summary import Cluster, ColumnUse, KCurve, Measure, ShownRow, Summary, Trait
+from morula._report.traits import TraitFinder, cluster_names
+from morula._report.wording import level_text, row_cells, rule_text, treatments
 from morula._table.table import Table
 from morula._types import Array
+from morula._version import __version__
 from morula.metrics._dependence import repeated
 from morula.metrics._external import INDICES
 from morula.metrics._tendency import shows_structure
 
-_MAP_POINTS = 1_200
-_SHOWN_CELLS = 8
+_MAX_MAP_POINTS = 1_200  # so that the size of a page does not follow the number of rows
+_MAP_DECIMALS = 3  # of coordinates from 0 to 1
+_TYPICAL_ROW_CELLS = 8
+_DOUBTFUL_ROW_CELLS = 5
+_DOUBTFUL_CONFIDENCE = 0.9  # a row is listed as doubtful only below this, even if no row is less sure
+
+_BEST_CANDIDATE_FIRST = attrgetter("score", "row")
 
 
-class Sample(NamedTuple):
-    block: Block
-    labels: Array
+class RunInfo(NamedTuple):
+    """How a result was made."""
+
+    title: str
+    method: str
+    command: str
+    seed: int | None
+    notes: Sequence[Note]
+    sampled_rows: int | None = None
+    suggestion: Suggestion | None = None  # gives `structure` and `curve`; without it, structure is tested here
 
 
-@dataclass
-class Profiler:
+class Summarised(NamedTuple):
+    summary: Summary
+    labels: list[Array]  # for each block, if rows are kept; else empty
+    confidences: list[Array]  # likewise
+
+
+def summarise(
+    table: Table, labeller: Labeller, method: Method, location: Callable[[int], str], run: RunInfo, *, keep_rows: bool
+) -> Summarised:
+    """Label every row and describe the clusters.
+
+    `method` is the one to run again for stability. `location` says where a row is in the input, as in "line 34".
+    Where the labels stand in a column, each goes before its cluster's name, and a last note counts the rows without.
+    """
+    k = labeller.predictor.k
+    sample, sample_labels = _labelled_sample(table, labeller, SAMPLE_ROWS)
+    profile_space = ProfileSpace.from_sample(table.schema, sample)
+    rules = find_rules(profile_space, sample, sample_labels, k)
+    profile = table.rows.sum_blocks(partial(profile_block, profile_space, labeller, rules, keep_rows=keep_rows))
+    stabilities = stability(method, table.schema, table.rows, labeller)
+
+    parts = _SummaryParts(table, labeller, location, profile_space, profile)
+    notes = [*run.notes, *parts.notes()]
+    summary = Summary(
+        title=run.title,
+        method=run.method,
+        rows=table.rows.size,
+        structure=_has_structure(table, method) if run.suggestion is None else run.suggestion.structure,
+        clusters=parts.clusters(rules, stabilities),
+        columns=parts.column_uses(),
+        measures=parts.measures(),
+        points=_map_points(table, labeller),
+        doubtful=parts.doubtful_rows(),
+        unsure_share=profile.low_confidence_weight / float(profile.stats.weight_sums.sum()),
+        curve=_k_curve(run.suggestion),
+        truth=parts.truth_scores(),
+        notes=texts_of(notes),
+        note_kinds=[note.kind for note in notes],
+        weighted=table.weighted,
+        sampled_rows=run.sampled_rows,
+        command=run.command,
+        seed=run.seed,
+        version=__version__,
+    )
+    return Summarised(summary, profile.labels, profile.confidences)
+
+
+def _labelled_sample(table: Table, labeller: Labeller, size: int) -> tuple[Block, Array]:
+    """Rows that have a label and a weight, and their labels. Fixed labels go by position, so they take all rows."""
+    rows = table.rows.sample(size) if labeller.fixed is None else table.rows
+    block = rows.gather()
+    labels = labeller(block).labels
+    weights = block.row_weights
+    kept = np.flatnonzero((labels >= 0) & (weights > 0))
+    return block.take(kept)._replace(weights=weights[kept]), labels[kept]
+
+
+def _has_structure(table: Table, method: Method) -> bool:
+    weights = column_weights(table.schema, method.column_weights)
+    space = winsorised_space(table.schema, table.rows.sample(), weights)
+    return shows_structure(space, table.rows)
+
+
+def _k_curve(suggestion: Suggestion | None) -> KCurve | None:
+    if suggestion is None or suggestion.curve is None:
+        return None
+    curve = suggestion.curve
+    return KCurve(k=curve.k, gain=curve.gain, score=curve.score, runner_up=suggestion.runner_up)
+
+
+def _map_points(table: Table, labeller: Labeller) -> list[tuple[float, float, int]]:
+    """The x, y and cluster of a sample of rows."""
+    sample, sample_labels = _labelled_sample(table, labeller, STABILITY_ROWS)  # a size that is drawn anyway
+    # The labels travel as a last numeric column, so that they are repeated with their rows.
+    with_labels = sample._replace(numbers=np.vstack([sample.numbers, sample_labels]))
+    drawn = repeated(with_labels, _MAX_MAP_POINTS)
+    labels = drawn.numbers[-1].astype(int)
+    block = drawn._replace(numbers=drawn.numbers[:-1])
+
+    space = labeller.space
+    is_unscaled = any(feature.scale == 1 and feature.centre == 0 for feature in space.scaled)
+    if is_unscaled:  # one column would fill the map
+        space = winsorised_space(table.schema, table.rows.sample(), column_weights(table.schema, None))
+    coordinates = flat_map(space.project(block), space.weights).round(_MAP_DECIMALS)
+
+    order = np.random.default_rng(0).permutation(block.size)  # so that no cluster is always on top
+    xs, ys = coordinates[order].T.tolist()
+    return list(zip(xs, ys, labels[order].tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class _SummaryParts:
+    """The fields of a summary that come from the profile of all rows: one public method for each."""
+
     table: Table
     labeller: Labeller
-    method: Method  # the one to run again for stability
     location: Callable[[int], str]
+    profile_space: ProfileSpace
+    profile: ClusterProfile
 
-    @property
-    def k(self) -> int:
-        return self.labeller.predictor.k
+    def clusters(self, rules: list[list[Condition]], stabilities: Array) -> list[Cluster]:
+        profile = self.profile
+        weights = profile.stats.weight_sums
+        shares = weights / weights.sum()
+        confidences = safe_divide(profile.confidence_sums, weights)
+        precisions = safe_divide(profile.rule_true_positives, profile.rule_positives)
+        coverages = safe_divide(profile.rule_true_positives, weights)
 
-    def sample(self, size: int) -> Sample:
-        """Rows that have a label and a weight."""
-        rows = self.table.rows
-        block = rows.sample(size).gather() if self.labeller.fixed is None else rows.gather()
-        labels = self.labeller(block).labels
-        kept = np.flatnonzero((labels >= 0) & (block.row_weights > 0))
-        return Sample(block.take(kept)._replace(weights=block.row_weights[kept]), labels[kept])
-
-    def profile(self, keep_rows: bool) -> tuple[dict[str, object], Counts]:
-        """The fields of the summary that come from the rows."""
-        schema, sample, small = self.table.schema, self.sample(SAMPLE_ROWS), self.sample(STABILITY_ROWS)
-        profile_space = ProfileSpace.over(schema, sample.block)
-        rules = profile_space.rules(sample.block, sample.labels, self.k)
-        counts = self.table.rows.sum_blocks(Counter(profile_space, self.labeller, rules, keep_rows))
-        stats, contrasts = counts.stats, Contrasts(profile_space, counts.stats)
-        strengths = profile_space.strengths(stats.counts)
-        order = [
-            at for at in np.argsort(-strengths, kind="stable").tolist() if profile_space.columns[at].role != "truth"
-        ]
-        telling = [profile_space.columns[at].name for at in order if profile_space.columns[at].role == "fit"][
-            :_SHOWN_CELLS
-        ]
-        traits = [contrasts.traits(j, "fit") for j in range(self.k)]
-        steadiness = stability(self.method, schema, self.table.rows, self.labeller)
-        typical = {example.label: example for example in sorted(counts.typical, key=lambda e: e[:2], reverse=True)}
-        mass = stats.weight_sums.clip(1e-300)
-        clusters = [
-            Cluster(
-                j,
-                name,
-                int(counts.rows[j]),
-                float(stats.weight_sums[j] / stats.weight_sums.sum()),
-                float(counts.confidence[j] / mass[j]),
-                None if np.isnan(steadiness[j]) else float(steadiness[j]),
-                traits[j],
-                contrasts.traits(j, "describe"),
-                words.rule_text(profile_space, rules[j]),
-                float(counts.caught[j, 1] / max(counts.caught[j, 0], 1e-300)),
-                float(counts.caught[j, 1] / mass[j]),
-                self._shown(typical[j], [trait.column for trait in traits[j]] + telling) if j in typical else None,
-            )
-            for j, name in enumerate(cluster_names(traits))
-        ]
-        doubtful = sorted(counts.doubtful, key=lambda example: example[:2])[: DOUBTFUL_ROWS * (self.k > 1)]
-        fields: dict[str, object] = {
-            "rows": self.table.rows.size,
-            "clusters": clusters,
-            "columns": self._column_uses(profile_space, stats.counts, strengths),
-            "measures": [measure for at in order for measure in contrasts.measures(at)],
-            "points": self._points(small),
-            "doubtful": [self._shown(example, telling[:5]) for example in doubtful if example.confidence < 0.9],
-            "unsure_share": counts.unsure / float(stats.weight_sums.sum()),
-            "weighted": self.table.weighted,
-        }
-        return fields | {"truth": self._truth(profile_space, stats.counts)}, counts
-
-    def has_structure(self) -> bool:
-        schema, rows = self.table.schema, self.table.rows
-        weights = column_weights(schema, self.method.column_weights)
-        return shows_structure(winsorised_space(schema, rows.sample(), weights), rows)
-
-    def _shown(self, example: Example, names: list[str]) -> ShownRow:
-        cells = words.row_cells(self.table.schema, example.cells, list(dict.fromkeys(names))[:_SHOWN_CELLS])
-        return ShownRow(self.location(example.row), example.label, example.confidence, cells)
-
-    def _column_uses(self, profile_space: ProfileSpace, counts: Array, strengths: Array) -> list[ColumnUse]:
-        schema, by_level = self.table.schema, counts.sum(axis=1)
-        blanks = by_level[profile_space.layout.offsets[:-1] + MISSING] / profile_space.layout.column_sums(by_level)
-        measured = {
-            c.name: (float(blank), float(s))
-            for c, blank, s in zip(profile_space.columns, blanks, strengths, strict=True)
-        }
-        said = words.treatments(schema, self.labeller.space)
+        finder = TraitFinder(self.profile_space, self._effects)
+        traits = [finder.traits(number, "fit") for number in range(len(weights))]
         return [
-            ColumnUse(c.name, c.kind, c.role, said[c.name], *measured.get(c.name, (None, None))) for c in schema.columns
+            Cluster(
+                number=number,
+                name=name,
+                rows=int(profile.n_rows[number]),
+                share=float(shares[number]),
+                confidence=float(confidences[number]),
+                stability=None if np.isnan(stabilities[number]) else float(stabilities[number]),
+                traits=traits[number],
+                described=finder.traits(number, "describe"),
+                rule=rule_text(self.profile_space, rules[number]),
+                precision=float(precisions[number]),
+                coverage=float(coverages[number]),
+                typical=self._typical_row(number, traits[number]),
+            )
+            for number, name in enumerate(self._names(traits))
         ]
 
-    def _points(self, sample: Sample) -> list[tuple[float, float, int]]:
-        numbered = sample.block._replace(numbers=np.vstack([sample.block.numbers, sample.labels]))
-        block = repeated(numbered, _MAP_POINTS)
-        schema, labels = self.table.schema, block.numbers[-1].astype(int)
-        block = block._replace(numbers=block.numbers[:-1])
-        space = self.labeller.space
-        if any(feature.scale == 1 and feature.centre == 0 for feature in space.scaled):  # one column would fill the map
-            space = winsorised_space(schema, self.table.rows.sample(), column_weights(schema, None))
-        flat = flat_map(space.project(block), space.weights).round(3)
-        order = np.random.default_rng(0).permutation(block.size)  # so that no cluster is always on top
-        return list(zip(*flat[order].T.tolist(), labels[order].tolist(), strict=True))
+    def column_uses(self) -> list[ColumnUse]:
+        layout = self.profile_space.layout
+        level_weights = self.profile.stats.counts.sum(axis=1)
+        missing_shares = level_weights[layout.offsets[:-1] + MISSING] / layout.column_sums(level_weights)
+        indices = {column.name: index for index, column in enumerate(self.profile_space.columns)}
+        treatment_texts = treatments(self.table.schema, self.labeller.space)
 
-    def _truth(self, profile_space: ProfileSpace, counts: Array) -> dict[str, float] | None:
-        place = next((at for at, column in enumerate(profile_space.columns) if column.role == "truth"), None)
-        if place is None or self.labeller.column is not None:
+        uses = []
+        for column in self.table.schema.columns:
+            index = indices.get(column.name)
+            use = ColumnUse(
+                name=column.name,
+                kind=column.kind,
+                role=column.role,
+                treatment=treatment_texts[column.name],
+                blank_share=None if index is None else float(missing_shares[index]),
+                strength=None if index is None else float(self._strengths[index]),
+            )
+            uses.append(use)
+        return uses
+
+    def measures(self) -> list[Measure]:
+        measures = []
+        for index in strongest_first(self._strengths):
+            if self.profile_space.columns[index].role != "truth":
+                measures.extend(column_measures(self.profile_space, self._effects, index))
+        return measures
+
+    def doubtful_rows(self) -> list[ShownRow]:
+        if self.labeller.predictor.k == 1:
+            return []
+        least_sure = sorted(self.profile.doubtful, key=_BEST_CANDIDATE_FIRST)[:MAX_DOUBTFUL_ROWS]
+        names = self._strongest_names[:_DOUBTFUL_ROW_CELLS]
+        return [self._shown_row(row, names) for row in least_sure if row.confidence < _DOUBTFUL_CONFIDENCE]
+
+    def truth_scores(self) -> dict[str, float] | None:
+        """Agreement with the known labels, unless those are the very labels that are described."""
+        roles = [column.role for column in self.profile_space.columns]
+        if "truth" not in roles or self.labeller.column is not None:
             return None
-        table = counts[profile_space.layout.offsets[place] + FIRST_LEVEL : profile_space.layout.offsets[place + 1]]
-        return {name: index(table) for name, index in INDICES.items()} if table.sum() else None
+        index = roles.index("truth")
+        start, stop = self.profile_space.layout.offsets[index : index + 2]
+        contingency = self.profile.stats.counts[start + FIRST_LEVEL : stop]
+        if not contingency.sum():
+            return None
+        return {name: score(contingency) for name, score in INDICES.items()}
+
+    def notes(self) -> list[Note]:
+        """Only labels that stand in a column can be missing."""
+        n_unlabelled = self.table.rows.size - int(self.profile.n_rows.sum())
+        if self.labeller.column is None or not n_unlabelled:
+            return []
+        return [Note("rows", f"{n_unlabelled:,} rows have no label and are in no cluster.")]
+
+    @cached_property
+    def _effects(self) -> EffectSizes:
+        return effect_sizes(self.profile_space, self.profile.stats)
+
+    @cached_property
+    def _strengths(self) -> Array:
+        return self.profile_space.strengths(self.profile.stats.counts)
+
+    @cached_property
+    def _strongest_names(self) -> list[str]:
+        """Of the columns that were clustered on, as many as a quoted row can show."""
+        columns = [self.profile_space.columns[index] for index in strongest_first(self._strengths)]
+        return [column.name for column in columns if column.role == "fit"][:_TYPICAL_ROW_CELLS]
+
+    @cached_property
+    def _most_typical(self) -> dict[int, CandidateRow]:
+        """The best candidate of each cluster that has any."""
+        best: dict[int, CandidateRow] = {}
+        for candidate in sorted(self.profile.typical, key=_BEST_CANDIDATE_FIRST):
+            best.setdefault(candidate.label, candidate)
+        return best
+
+    def _names(self, traits_by_cluster: list[list[Trait]]) -> list[str]:
+        names = cluster_names(traits_by_cluster)
+        if self.labeller.column is None:
+            return names
+        label_column = self.table.schema.categorical[self.labeller.column]
+        return [f"{level_text(label_column, FIRST_LEVEL + number)}: {name}" for number, name in enumerate(names)]
+
+    def _typical_row(self, cluster: int, traits: list[Trait]) -> ShownRow | None:
+        """With the columns of the cluster's own traits first."""
+        if cluster not in self._most_typical:
+            return None
+        names = [trait.column for trait in traits] + self._strongest_names
+        distinct_names = list(dict.fromkeys(names))
+        return self._shown_row(self._most_typical[cluster], distinct_names[:_TYPICAL_ROW_CELLS])
+
+    def _shown_row(self, candidate: CandidateRow, names: list[str]) -> ShownRow:
+        cells = row_cells(self.table.schema, candidate.cells, names)
+        return ShownRow(self.location(candidate.row), candidate.label, candidate.confidence, cells)

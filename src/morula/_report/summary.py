@@ -1,23 +1,68 @@
 """Everything that is said about a clustering, as plain data in the user's own values."""
 
 from itertools import groupby
+from operator import attrgetter
 from statistics import median
+from typing import Literal, TypeAlias
 
 import msgspec
 
-STABLE, FAIRLY_STABLE = 0.75, 0.6
+# Thresholds on a cluster's mean Jaccard overlap with its best match in refits.
+MIN_STABLE_JACCARD = 0.75
+MIN_FAIRLY_STABLE_JACCARD = 0.6
+
+LOW_CONFIDENCE = 0.6  # a row below this counts towards `Summary.unsure_share`
+
+_MIN_DRIVER_STRENGTH = 0.01  # a weaker column is not said to drive the clusters
+_MAX_HEAT_LEVELS = 3  # rows of the heat map for one categorical column
+_MIN_HEAT_EFFECT = 0.3  # after a column's first level, a level is shown only if some cluster's effect exceeds this
+
+StabilityLevel: TypeAlias = Literal["not tested", "stable", "fairly stable", "unstable"]
+VerdictLevel: TypeAlias = Literal["no structure", "not tested", "stable", "fairly stable", "partly stable", "unstable"]
 
 
 class Trait(msgspec.Struct):
+    """One way in which a cluster differs from the whole table.
+
+    Attributes
+    ----------
+    column : str
+        The column's name.
+    label : str
+        A few words, for the cluster's name.
+    text : str
+        The difference with its figures. It starts with the column's name.
+    effect : float
+        Cohen's h for a share, or standard deviations for a mean.
+    share : float or None
+        The share of the cluster that has the trait; None for a mean.
+    overall : float or None
+        The share of all rows that has the trait; None for a mean.
+    """
+
     column: str
-    label: str  # a few words, for the cluster's name
+    label: str
     text: str
-    effect: float  # Cohen's h for a share, or standard deviations for a mean
+    effect: float
     share: float | None = None
     overall: float | None = None
 
 
 class ShownRow(msgspec.Struct):
+    """A row of the table that the report quotes.
+
+    Attributes
+    ----------
+    place : str
+        Its location in the input, such as "line 34".
+    cluster : int
+        Its cluster's number.
+    confidence : float
+        Its membership of that cluster, from 0 to 1.
+    cells : dict of str to str
+        A few of its values as text, by column.
+    """
+
     place: str
     cluster: int
     confidence: float
@@ -25,10 +70,40 @@ class ShownRow(msgspec.Struct):
 
 
 class Cluster(msgspec.Struct):
+    """The description of one cluster.
+
+    Attributes
+    ----------
+    number : int
+        Its label, from 0.
+    name : str
+        Made from its leading traits, unless it was renamed.
+    rows : int
+        Its number of rows, unweighted.
+    share : float
+        Its share of the weight of all labelled rows.
+    confidence : float
+        The weighted mean confidence of its rows.
+    stability : float or None
+        Its mean Jaccard overlap with its best match in refits on half of the rows; None if it was not tested.
+    traits : list of Trait
+        What sets it apart among the columns that were clustered on, strongest first.
+    described : list of Trait
+        What sets it apart among the columns that were only described, strongest first.
+    rule : str
+        A few conditions that pick out its rows; empty if there is no rule.
+    precision : float
+        Of the weight that passes the rule, the share that is in the cluster.
+    coverage : float
+        Of the cluster's weight, the share that passes the rule.
+    typical : ShownRow or None
+        Among its most complete rows, the one nearest to its centre.
+    """
+
     number: int
     name: str
     rows: int
-    share: float  # by weight
+    share: float
     confidence: float
     stability: float | None
     traits: list[Trait]
@@ -39,26 +114,63 @@ class Cluster(msgspec.Struct):
     typical: ShownRow | None
 
     @property
-    def steadiness(self) -> str:
+    def stability_level(self) -> StabilityLevel:
+        """The cluster's stability in a word or two."""
         if self.stability is None:
             return "not tested"
-        return (
-            "stable" if self.stability >= STABLE else "fairly stable" if self.stability >= FAIRLY_STABLE else "unstable"
-        )
+        if self.stability >= MIN_STABLE_JACCARD:
+            return "stable"
+        if self.stability >= MIN_FAIRLY_STABLE_JACCARD:
+            return "fairly stable"
+        return "unstable"
 
 
 class Measure(msgspec.Struct):
-    """One number's mean, or one level's share, in each cluster."""
+    """One number's mean, or one level's share, in each cluster.
+
+    Attributes
+    ----------
+    column : str
+        The column's name.
+    level : str or None
+        The level whose share this is; None for a mean.
+    values : list of float or None, of length k
+        The mean or share in each cluster; None where a cluster has no value.
+    overall : float or None
+        The mean or share among all rows.
+    effects : list of float, of length k
+        Each cluster against all rows: Cohen's h for a share, or standard deviations for a mean.
+    shown : list of str, of length k + 1
+        `overall` and then `values`, as text.
+    """
 
     column: str
     level: str | None
     values: list[float | None]
     overall: float | None
     effects: list[float]
-    shown: list[str]  # overall first
+    shown: list[str]
 
 
 class ColumnUse(msgspec.Struct):
+    """What was done with one column.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    kind : str
+        What it was read as, such as "categorical" or "date".
+    role : {"fit", "describe", "truth", "weight", "out"}
+        What it was used for.
+    treatment : str
+        Its preprocessing, or why it was not clustered on, in words.
+    blank_share : float or None
+        The weighted share of its cells that are missing; None if it was not profiled.
+    strength : float or None
+        The share of the entropy of the labels that it removes, from 0 to 1; None if it was not profiled.
+    """
+
     name: str
     kind: str
     role: str
@@ -68,6 +180,20 @@ class ColumnUse(msgspec.Struct):
 
 
 class KCurve(msgspec.Struct):
+    """The evidence by which the number of clusters was chosen.
+
+    Attributes
+    ----------
+    k : list of int
+        The numbers of clusters that were tried, from 2.
+    gain : list of float
+        What the k-th cluster adds to the log likelihood of a row.
+    score : list of float
+        The lead of that gain over later ones.
+    runner_up : int or None
+        The second choice of k.
+    """
+
     k: list[int]
     gain: list[float]
     score: list[float]
@@ -75,20 +201,71 @@ class KCurve(msgspec.Struct):
 
 
 class Summary(msgspec.Struct):
+    """All that the text, the page and the plots of a result show.
+
+    Attributes
+    ----------
+    title : str
+        The name of the input.
+    method : str
+        Where the labels came from.
+    rows : int
+        The number of rows in the table.
+    structure : bool
+        False when the table shows no cluster structure.
+    clusters : list of Cluster
+        One for each cluster, by number.
+    columns : list of ColumnUse
+        One for each column of the table.
+    measures : list of Measure
+        Means and shares by cluster, with the strongest columns first.
+    points : list of (float, float, int)
+        For a sample of rows, x and y on a flat map, each from 0 to 1, and the cluster.
+    doubtful : list of ShownRow
+        The rows of least confidence.
+    unsure_share : float
+        The weighted share of rows whose confidence is below 0.6.
+    curve : KCurve or None
+        How k was chosen; None if it was given.
+    truth : dict of str to float, or None
+        Indices of agreement with the known labels, if there are any.
+    notes : list of str
+        What the user should know about the input and the fit.
+    note_kinds : list of str
+        The kind of each note, such as "left_out".
+    weighted : bool
+        Whether the rows have weights.
+    sampled_rows : int or None
+        The size of the sample that the search used, if it did not use all rows.
+    command : str
+        The call or command that made the result.
+    seed : int or None
+        The seed, if it was an integer.
+    version : str
+        The version of morula.
+
+    Examples
+    --------
+    >>> import morula
+    >>> summary = morula.cluster(morula.example(200).select("plan", "channel", "age"), 2).summary
+    >>> summary.k, summary.rows
+    (2, 200)
+    """
+
     title: str
     method: str
     rows: int
     structure: bool
     clusters: list[Cluster]
     columns: list[ColumnUse]
-    measures: list[Measure]  # the most telling columns first
+    measures: list[Measure]
     points: list[tuple[float, float, int]]
     doubtful: list[ShownRow]
     unsure_share: float
     curve: KCurve | None
     truth: dict[str, float] | None
     notes: list[str]
-    note_kinds: list[str]  # one for each note
+    note_kinds: list[str]
     weighted: bool
     sampled_rows: int | None
     command: str
@@ -97,60 +274,92 @@ class Summary(msgspec.Struct):
 
     @property
     def k(self) -> int:
+        """The number of clusters."""
         return len(self.clusters)
 
     @property
     def drivers(self) -> list[ColumnUse]:
-        driving = [column for column in self.columns if column.role == "fit" and (column.strength or 0) >= 0.01]
-        return sorted(driving, key=lambda column: -(column.strength or 0))
+        """The columns that were clustered on and say something about a row's cluster, strongest first."""
+        clustered_on = [column for column in self.columns if column.role == "fit"]
+        drivers = [column for column in clustered_on if _strength(column) >= _MIN_DRIVER_STRENGTH]
+        return sorted(drivers, key=_strength, reverse=True)
 
     @property
     def headline(self) -> str:
+        """The result in one line, such as "4 clusters in 2,000 rows"."""
         if not self.structure:
             return f"No cluster structure in {self.rows:,} rows"
-        return f"{self.k} cluster{'s' * (self.k > 1)} in {self.rows:,} rows"
+        return f"{self.k} {_cluster_or_clusters(self.k)} in {self.rows:,} rows"
+
+    @property
+    def verdict_level(self) -> VerdictLevel:
+        """How far to rely on the clusters, as one of a few fixed values. `trust` puts it into sentences."""
+        if not self.structure:
+            return "no structure"
+        levels = [cluster.stability_level for cluster in self.clusters if cluster.stability is not None]
+        if not levels:
+            return "not tested"
+        if 2 * levels.count("unstable") > len(levels):
+            return "unstable"
+        if "unstable" in levels:
+            return "partly stable"
+        if "fairly stable" in levels:
+            return "fairly stable"
+        return "stable"
 
     @property
     def trust(self) -> str:
         """How far to rely on the clusters, in a sentence or two."""
-        if not self.structure:
-            found = "The rows form no groups that chance or one single cloud would not give."
-            return (
-                found
-                if self.k == 1
-                else f"{found} The {self.k} groups below are an arbitrary cut: do not build on them."
-            )
-        tested = [cluster for cluster in self.clusters if cluster.stability is not None]
-        shaky = [str(cluster.number) for cluster in tested if cluster.steadiness == "unstable"]
-        if not tested:
-            return "With one cluster there is nothing to compare."
-        if not shaky:
-            firmly = all(cluster.steadiness == "stable" for cluster in tested)
-            back = "came back" if firmly else "came back, some with shifted edges,"
-            verdict = "Stable" if firmly else "Fairly stable"
-            return f"{verdict}: the clusters {back} when half of the rows were clustered afresh."
-        verdict = "Unstable" if 2 * len(shaky) > len(tested) else "Partly stable"
-        which = f"cluster{'s' * (len(shaky) > 1)} {', '.join(shaky)}"
-        return f"{verdict}: {which} changed when half of the rows were clustered afresh. Treat those as tentative."
+        level = self.verdict_level
+        when_refitted = "when half of the rows were clustered afresh"
+        match level:
+            case "no structure":
+                no_groups = "The rows form no groups that chance or one single cloud would not give."
+                if self.k == 1:
+                    return no_groups
+                return f"{no_groups} The {self.k} groups below are an arbitrary cut: do not build on them."
+            case "not tested":
+                return "With one cluster there is nothing to compare."
+            case "stable":
+                return f"Stable: the clusters came back {when_refitted}."
+            case "fairly stable":
+                return f"Fairly stable: the clusters came back, some with shifted edges, {when_refitted}."
+            case "partly stable" | "unstable":
+                unstable = [str(cluster.number) for cluster in self.clusters if cluster.stability_level == "unstable"]
+                which = f"{_cluster_or_clusters(len(unstable))} {', '.join(unstable)}"
+                return f"{level.capitalize()}: {which} changed {when_refitted}. Treat those as tentative."
 
 
-_HEAT_LEVELS = 3
+def _strength(column: ColumnUse) -> float:
+    return column.strength or 0
+
+
+def _cluster_or_clusters(count: int) -> str:
+    return "clusters" if count > 1 else "cluster"
 
 
 def heat_rows(summary: Summary) -> list[list[Measure]]:
-    """By column, its most telling measures. Of two levels, one says all."""
-    by_column = [list(group) for _, group in groupby(summary.measures, lambda measure: measure.column)]
-    return [
-        [
-            m
-            for at, m in enumerate(own[: min(_HEAT_LEVELS, max(1, len(own) - 1))])
-            if not at or max(map(abs, m.effects)) > 0.3
-        ]
-        for own in by_column
-    ]
+    """For each column, the measures that a heat map shows."""
+    by_column = []
+    for _, group in groupby(summary.measures, attrgetter("column")):
+        first, *others = group
+        # The share of a column's last level follows from those of the others.
+        candidates = others[:-1][: _MAX_HEAT_LEVELS - 1]
+        notable = [measure for measure in candidates if max(map(abs, measure.effects)) > _MIN_HEAT_EFFECT]
+        by_column.append([first, *notable])
+    return by_column
+
+
+def points_by_cluster(summary: Summary) -> list[tuple[list[float], list[float]]]:
+    """For each cluster, the x and the y of its points on the map."""
+    coordinates: list[tuple[list[float], list[float]]] = [([], []) for _ in summary.clusters]
+    for x, y, number in summary.points:
+        xs, ys = coordinates[number]
+        xs.append(x)
+        ys.append(y)
+    return coordinates
 
 
 def map_centres(summary: Summary) -> dict[int, tuple[float, float]]:
-    by_cluster = groupby(sorted(summary.points, key=lambda point: point[2]), lambda point: point[2])
-    grouped = {number: list(zip(*points, strict=True)) for number, points in by_cluster}
-    return {number: (median(xs), median(ys)) for number, (xs, ys, _) in grouped.items()}
+    """The median point of each cluster that is on the map, by number."""
+    return {number: (median(xs), median(ys)) for number, (xs, ys) in enumerate(points_by_cluster(summary)) if xs}

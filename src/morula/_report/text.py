@@ -7,49 +7,88 @@ from morula._messages import printable
 from morula._report.summary import Cluster, Summary
 from morula._report.wording import brief, percent
 
-_WIDTH = 100
+_LINE_WIDTH = 100
+_HANGING_INDENT = " " * 6  # of the rest of an indented line that wraps
+_COLUMN_GAP = "  "
+_MAX_DRIVERS = 6  # columns named after "Driven by"
+_MAX_LEFT_OUT = 12  # columns named after "Left out"
 _INDEX_NAMES = {"ari": "ARI", "rand": "Rand", "f_measure": "F"}
 
 
 def grid(rows: Sequence[Sequence[object]]) -> str:
-    """Aligned columns under the first row."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    """Rows of equal length as left-aligned columns."""
+    texts = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(_display_width, column)) for column in zip(*texts, strict=True)]
+    lines = [_COLUMN_GAP.join(map(_padded, row, widths)).rstrip() for row in texts]
+    return "\n".join(lines)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _display_width(text))
+
+
+def _display_width(text: str) -> int:
+    """The terminal cells that the text takes: two for a wide character, and zero for a combining mark."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len  # only here, to spare the start-up
+
+    return cell_len(text)
 
 
 def summary_text(summary: Summary) -> str:
-    return "\n".join(
-        textwrap.fill(printable(line), _WIDTH, subsequent_indent=" " * 6 * line.startswith(" "), break_on_hyphens=False)
-        for line in _lines(summary)
-    )
+    lines = list(_opening_lines(summary))
+    if summary.k > 1:
+        for cluster in summary.clusters:
+            lines.append("")
+            lines.extend(_cluster_lines(cluster))
+    lines.append("")
+    lines.extend(_closing_lines(summary))
+    return "\n".join(map(_wrapped, lines))
 
 
-def _lines(summary: Summary) -> Iterator[str]:
+def _wrapped(line: str) -> str:
+    indent = _HANGING_INDENT if line.startswith(" ") else ""
+    return textwrap.fill(printable(line), _LINE_WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _opening_lines(summary: Summary) -> Iterator[str]:
     yield f"{summary.headline} ({summary.method})"
     yield summary.trust
     if summary.curve and summary.structure and summary.curve.runner_up:
         yield f"k = {summary.k} is a suggestion; the runner-up is {summary.curve.runner_up}."
     if summary.sampled_rows:
         yield f"The search used a sample of {summary.sampled_rows:,} rows; all rows were labelled and counted."
-    for cluster in summary.clusters if summary.k > 1 else []:
-        yield ""
-        yield from _cluster_lines(cluster)
-    yield ""
-    if summary.k > 1 and summary.drivers:
-        yield "Driven by: " + ", ".join(f"{brief(c.name)} ({percent(c.strength or 0)})" for c in summary.drivers[:6])
-    if left_out := [column for column in summary.columns if column.role == "out"]:
-        more = f" and {len(left_out) - 12} more" if len(left_out) > 12 else ""
-        yield ("Left out: " + ", ".join(f"{brief(column.name)} ({column.kind})" for column in left_out[:12]) + more)
-    if summary.truth:
-        yield "Against the truth: " + ", ".join(f"{_INDEX_NAMES.get(n, n)} {v:.3f}" for n, v in summary.truth.items())
 
 
 def _cluster_lines(cluster: Cluster) -> Iterator[str]:
-    stability = "" if cluster.stability is None else f", {cluster.steadiness} ({cluster.stability:.2f})"
     yield f"{cluster.number}  {cluster.name}"
-    yield f"   {cluster.rows:,} rows, {percent(cluster.share)}{stability}"
-    yield from (f"   - {trait.text}" for trait in cluster.traits)
-    yield from (f"   + {trait.text} (described only)" for trait in cluster.described)
+    size = f"{cluster.rows:,} rows, {percent(cluster.share)}"
+    if cluster.stability is None:
+        yield f"   {size}"
+    else:
+        yield f"   {size}, {cluster.stability_level} ({cluster.stability:.2f})"
+    for trait in cluster.traits:
+        yield f"   - {trait.text}"
+    for trait in cluster.described:
+        yield f"   + {trait.text} (described only)"
     if cluster.rule:
         yield f"   Rule: {cluster.rule} (precision {percent(cluster.precision)}, coverage {percent(cluster.coverage)})"
+
+
+def _closing_lines(summary: Summary) -> Iterator[str]:
+    drivers = summary.drivers[:_MAX_DRIVERS]
+    if summary.k > 1 and drivers:
+        entries = [f"{brief(column.name)} ({percent(column.strength or 0)})" for column in drivers]
+        yield f"Driven by: {', '.join(entries)}"
+
+    left_out = [column for column in summary.columns if column.role == "out"]
+    if left_out:
+        entries = [f"{brief(column.name)} ({column.kind})" for column in left_out[:_MAX_LEFT_OUT]]
+        n_more = len(left_out) - len(entries)
+        more = f" and {n_more} more" if n_more else ""
+        yield f"Left out: {', '.join(entries)}{more}"
+
+    if summary.truth:
+        entries = [f"{_INDEX_NAMES.get(index, index)} {score:.3f}" for index, score in summary.truth.items()]
+        yield f"Against the truth: {', '.join(entries)}"

@@ -1,168 +1,176 @@
-"""What sets each cluster apart, ranked on one scale for shares and means."""
+"""What sets each cluster apart, and the names that follow from it."""
 
 from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from morula._blocks.block import MISSING
-from morula._model.layout import SufficientStats
-from morula._report import wording as words
-from morula._report.profile import ProfileSpace
-from morula._report.rules import allowed_tests, condition_at, passing_weights
-from morula._report.summary import Measure, Trait
+from morula._report.effects import EffectSizes
+from morula._report.profile_space import ProfileSpace, strongest_first
+from morula._report.rules import FROM, IS_NOT, UP_TO, Condition, allowed_conditions
+from morula._report.summary import Trait
+from morula._report.wording import brief, condition_text, number_text, percent
+from morula._table.schema import Column, Role
 from morula._types import Array
 
-_LEAST_TRAITS, _MOST_TRAITS = 3, 5
-_SMALL_EFFECT = 0.25
-_MOST_LEVELS = 50
-_NEED_THEIR_COLUMN = {
-    "none",
-    "other",
-    "blank",
-    "true",
-    "false",
-    "high",
-    "medium",
-    "unknown",
-    "normal",
-    "good",
-    "small",
-}
-_NEED_THEIR_COLUMN |= {
-    "large",
-    "never",
-    "always",
-    "often",
-    "agree",
-    "present",
-    "absent",
-    "average",
-    "full",
-    "half",
-}
+_MIN_TRAITS = 3  # a cluster gets this many however weak they are, if there are the columns
+_MAX_TRAITS = 5
+_SMALL_EFFECT = 0.25  # below it a further trait is dropped, and a mean is called "middling"
+
+# A trait's score is its effect size times a power of the share of the cluster that it speaks for.
+_PASSING_SHARE_POWER = 0.25  # of the share that passes a condition
+_PRESENT_SHARE_POWER = 0.5  # of the share that has a value for a mean
+
+_TRAITS_IN_NAME = 2
+_TRAITS_IN_LONG_NAME = 3  # for clusters whose names would otherwise be the same
+_MAX_LABEL_PART = 28  # characters of a column's name, or of a level, in a trait's label
+
+# A level stands in a label without its column's name only if it is long enough, unique and not vague.
+_MIN_STANDALONE_LENGTH = 4
+_MAX_LEVELS_CHECKED = 1_000  # of each column, for being spelt like another level
+_VAGUE_LEVELS = frozenset(
+    "none other blank unknown true false present absent high medium normal average good small large full half "
+    "never always often agree".split()
+)
 
 
-def _arcsine(shares: Array) -> Array:
-    angles: Array = 2 * np.arcsin(np.sqrt(shares.clip(0, 1)))
-    return angles
+@dataclass(frozen=True)
+class TraitFinder:
+    """Ranks the shares and means of each cluster, and words the best. A column gives at most one trait."""
 
+    profile_space: ProfileSpace
+    effects: EffectSizes
 
-class Contrasts:
-    """Each cluster against the whole table."""
-
-    def __init__(self, profile_space: ProfileSpace, stats: SufficientStats) -> None:
-        self.profile_space, self.stats, layout = profile_space, stats, profile_space.layout
-        passing = passing_weights(layout, stats.counts)
-        self.shares, self.overall = (
-            passing / stats.weight_sums.clip(1e-300),
-            passing.sum(axis=2) / stats.weight_sums.sum(),
-        )
-        self.effects = _arcsine(self.shares) - _arcsine(self.overall)[..., None]
-        self.first_number = int((~profile_space.binned).sum())
-        seen, sums, squares = (stats.moments[part::3].sum(axis=1) for part in range(3))
-        centres, mean = np.array([feature.centre for feature in profile_space.space.scaled]), sums / seen.clip(1e-300)
-        self.means, self.mean = stats.means + centres[:, None], np.where(seen > 0, mean + centres, np.nan)
-        self.spreads = np.sqrt((squares / seen.clip(1e-300) - mean**2).clip(1e-300))
-        self.shifts = np.nan_to_num((self.means - self.mean[:, None]) / self.spreads[:, None])
-
-    @cached_property
-    def _scores(self) -> Array:
-        """[test, level, cluster]: the effect, marked down where few of the cluster's rows show it."""
-        profile_space, layout = self.profile_space, self.profile_space.layout
-        allowed = allowed_tests(layout, profile_space.ranked, profile_space.binned)
-        allowed[1] = False  # "is not" makes a poor description
-        allowed[2:, profile_space.binned[layout.column_of]] = False  # a number is described by its mean
-        return np.where(allowed[..., None] & (self.shares > 0), self.effects * self.shares.clip(0) ** 0.25, -np.inf)
-
-    def traits(self, j: int, role: str) -> list[Trait]:
-        layout, columns = self.profile_space.layout, self.profile_space.columns
-        if not columns or len(self.stats.weight_sums) == 1:
+    def traits(self, cluster: int, role: Role) -> list[Trait]:
+        """The cluster's traits among the columns of this role, strongest first."""
+        columns = self.profile_space.columns
+        if not columns or len(self.effects.cluster_weights) == 1:
             return []
-        scores = self._scores[:, :, j]
-        by_level = np.maximum.reduceat(scores.max(axis=0), layout.offsets[:-1])
-        filled = self.stats.moments[0::3, j] / max(self.stats.weight_sums[j], 1e-300)
-        by_mean = np.append(
-            np.full(self.first_number, -np.inf),
-            np.where(filled > 0, np.abs(self.shifts[:, j]) * filled**0.5, -np.inf),
-        )
-        best = np.maximum(by_level, by_mean)
-        places = [
-            at for at in np.argsort(-best, kind="stable").tolist() if columns[at].role == role and np.isfinite(best[at])
-        ]
-        traits = []
-        for rank, place in enumerate(places[:_MOST_TRAITS]):
-            if rank >= _LEAST_TRAITS and best[place] < _SMALL_EFFECT:
+        level_scores = self._condition_scores[:, :, cluster].max(axis=0)
+        share_scores = np.maximum.reduceat(level_scores, self.profile_space.layout.offsets[:-1])
+        mean_scores = self._mean_scores(cluster)
+        scores = np.maximum(share_scores, mean_scores)
+        of_role = [index for index in strongest_first(scores) if columns[index].role == role]
+
+        traits: list[Trait] = []
+        for index in of_role[:_MAX_TRAITS]:
+            if not np.isfinite(scores[index]):
                 break
-            own = scores[:, layout.offsets[place] : layout.offsets[place + 1]]
-            test, code = divmod(int(own.argmax()), own.shape[1])
-            is_mean = by_mean[place] >= by_level[place]
-            traits.append(self._of_mean(place, j) if is_mean else self._of_share(test, layout.offsets[place] + code, j))
+            if len(traits) >= _MIN_TRAITS and scores[index] < _SMALL_EFFECT:
+                break
+            if mean_scores[index] >= share_scores[index]:
+                traits.append(self._mean_trait(index, cluster))
+            else:
+                traits.append(self._share_trait(index, cluster))
         return traits
 
-    def _of_mean(self, place: int, j: int) -> Trait:
-        column, at = self.profile_space.columns[place], place - self.first_number
-        own, overall = (words.amount(column, value, self.spreads[at]) for value in (self.means[at, j], self.mean[at]))
-        name, shift = words.brief(column.name), float(self.shifts[at, j])
-        height = "middling" if abs(shift) < _SMALL_EFFECT else "high" if shift > 0 else "low"
+    @cached_property
+    def _condition_scores(self) -> Array:
+        """[operator, level, cluster]: the effect, marked down where few of the cluster's rows show it."""
+        profile_space = self.profile_space
+        layout = profile_space.layout
+        allowed = allowed_conditions(layout, profile_space.is_ordered, profile_space.is_binned)
+        allowed[IS_NOT] = False  # it makes a poor description
+        is_bin = profile_space.is_binned[layout.column_of]  # a number is described by its mean instead
+        allowed[UP_TO, is_bin] = False
+        allowed[FROM, is_bin] = False
+
+        shares = self.effects.shares
+        scores = shares.effects * shares.by_cluster.clip(0) ** _PASSING_SHARE_POWER
+        return np.where(allowed[..., None] & (shares.by_cluster > 0), scores, -np.inf)
+
+    def _mean_scores(self, cluster: int) -> Array:
+        """[column]: the size of the effect, marked down where values are missing; -inf where there is no mean."""
+        present_shares = self.effects.means.present_shares[:, cluster]
+        scores = np.abs(self.effects.means.effects[:, cluster]) * present_shares**_PRESENT_SHARE_POWER
+        numeric_scores = np.where(present_shares > 0, scores, -np.inf)
+        categorical_scores = np.full(self.profile_space.n_categorical, -np.inf)
+        return np.append(categorical_scores, numeric_scores)
+
+    def _mean_trait(self, column_index: int, cluster: int) -> Trait:
+        column = self.profile_space.columns[column_index]
+        numeric_index = column_index - self.profile_space.n_categorical
+        means = self.effects.means
+        std = means.std[numeric_index]
+        mean = number_text(column, means.by_cluster[numeric_index, cluster], std)
+        overall = number_text(column, means.overall[numeric_index], std)
+        effect = float(means.effects[numeric_index, cluster])
+        name = brief(column.name)
         return Trait(
-            column.name,
-            f"{height} {words.brief(name, 28)}",
-            f"{name}: average {own}, against {overall} overall",
-            shift,
+            column=column.name,
+            label=f"{_high_or_low(effect)} {brief(name, _MAX_LABEL_PART)}",
+            text=f"{name}: average {mean}, against {overall} overall",
+            effect=effect,
         )
 
-    def _of_share(self, test: int, level: int, j: int) -> Trait:
-        condition = condition_at(self.profile_space.layout, test, level)
-        column, answer = self.profile_space.columns[condition.column_index], words.answer(self.profile_space, condition)
-        share, overall = float(self.shares[test, level, j]), float(self.overall[test, level])
-        text = f"{words.brief(column.name)}: {words.percent(share)} {answer}, against {words.percent(overall)} overall"
-        alone = (
-            len(answer) > 3
-            and answer[0].isalpha()
-            and column.kind == "categorical"
-            and self._spellings[answer.lower()] == 1
+    def _share_trait(self, column_index: int, cluster: int) -> Trait:
+        """From the column's condition of highest score."""
+        column = self.profile_space.columns[column_index]
+        layout = self.profile_space.layout
+        start, stop = layout.offsets[column_index : column_index + 2]
+        scores = self._condition_scores[:, start:stop, cluster]
+        operator, code = divmod(int(scores.argmax()), scores.shape[1])
+        level = start + code
+
+        shares = self.effects.shares
+        share = float(shares.by_cluster[operator, level, cluster])
+        overall = float(shares.overall[operator, level])
+        value = condition_text(self.profile_space, Condition.from_indices(layout, operator, level))
+        label = brief(value, _MAX_LABEL_PART)
+        if not self._stands_alone(column, value):
+            label = f"{brief(column.name, _MAX_LABEL_PART)} = {label}"
+        return Trait(
+            column=column.name,
+            label=label,
+            text=f"{brief(column.name)}: {percent(share)} {value}, against {percent(overall)} overall",
+            effect=float(shares.effects[operator, level, cluster]),
+            share=share,
+            overall=overall,
         )
-        label = words.brief(answer, 28)
-        if not alone or answer.lower() in _NEED_THEIR_COLUMN:
-            label = f"{words.brief(column.name, 28)} = {label}"
-        return Trait(column.name, label, text, float(self.effects[test, level, j]), share, overall)
+
+    def _stands_alone(self, column: Column, value: str) -> bool:
+        """Whether a level, such as "Premium", is clear without the name of its column."""
+        return (
+            column.kind == "categorical"
+            and len(value) >= _MIN_STANDALONE_LENGTH
+            and value[0].isalpha()
+            and value.lower() not in _VAGUE_LEVELS
+            and self._spelling_counts[value.lower()] == 1
+        )
 
     @cached_property
-    def _spellings(self) -> Counter[str]:
-        return Counter(str(level).lower() for column in self.profile_space.columns for level in column.levels[:1000])
-
-    def measures(self, place: int) -> list[Measure]:
-        """A number's mean, or a category's levels with the most telling first."""
-        column, offset = self.profile_space.columns[place], self.profile_space.layout.offsets[place]
-        if not column.has_levels:
-            at = place - self.first_number
-            values = [float(self.mean[at]), *self.means[at].tolist()]
-            shown = [words.amount(column, value, self.spreads[at]) for value in values]
-            overall, *means = [None if np.isnan(value) else value for value in values]
-            return [Measure(column.name, None, means, overall, self.shifts[at].tolist(), shown)]
-        levels = offset + np.arange(MISSING, column.width)
-        levels = levels[self.overall[0, levels] > 0]
-        telling = (self.shares[0, levels] - self.overall[0, levels, None]) ** 2 @ np.sqrt(self.stats.weight_sums)
-        return [
-            Measure(
-                column.name,
-                words.level(column, level - offset),
-                self.shares[0, level].tolist(),
-                float(self.overall[0, level]),
-                self.effects[0, level].tolist(),
-                [words.percent(share) for share in (self.overall[0, level], *self.shares[0, level].tolist())],
-            )
-            for level in levels[np.argsort(telling.round(9), kind="stable")[::-1][:_MOST_LEVELS]].tolist()
-        ]
+    def _spelling_counts(self) -> Counter[str]:
+        """How many levels, over all columns, have each spelling in lower case."""
+        counts: Counter[str] = Counter()
+        for column in self.profile_space.columns:
+            counts.update(str(level).lower() for level in column.levels[:_MAX_LEVELS_CHECKED])
+        return counts
 
 
-def cluster_names(traits: list[list[Trait]]) -> list[str]:
-    """Two traits each, or as many as it takes to tell the clusters apart."""
-    if len(traits) == 1:
+def _high_or_low(effect: float) -> str:
+    if abs(effect) < _SMALL_EFFECT:
+        return "middling"
+    return "high" if effect > 0 else "low"
+
+
+def cluster_names(traits_by_cluster: list[list[Trait]]) -> list[str]:
+    """Distinct names from each cluster's leading traits. A name that is not unique gets more, and then a number."""
+    if len(traits_by_cluster) == 1:
         return ["All rows"]
-    short, long = ([", ".join(trait.label for trait in own[:count]) for own in traits] for count in (2, 3))
-    repeats = Counter(short)
-    names = [name if repeats[name] == 1 else longer for name, longer in zip(short, long, strict=True)]
-    repeats = Counter(names)
-    return [name if name and repeats[name] == 1 else f"{name} ({j})".strip() for j, name in enumerate(names)]
+    names = [_name_from(traits[:_TRAITS_IN_NAME]) for traits in traits_by_cluster]
+
+    uses = Counter(names)
+    for number, traits in enumerate(traits_by_cluster):
+        if uses[names[number]] > 1:
+            names[number] = _name_from(traits[:_TRAITS_IN_LONG_NAME])
+
+    uses = Counter(names)
+    for number, name in enumerate(names):
+        if not name or uses[name] > 1:
+            names[number] = f"{name} ({number})".strip()
+    return names
+
+
+def _name_from(traits: list[Trait]) -> str:
+    return ", ".join(trait.label for trait in traits)

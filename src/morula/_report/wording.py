@@ -4,104 +4,175 @@ import math
 from datetime import date, timedelta
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
+from morula._limits import MAX_NUMBER
 from morula._messages import printable
-from morula._model.features import Bins, Scaled
+from morula._model.features import Bins, Levels, Scaled
 from morula._model.space import Space
-from morula._report.profile import ProfileSpace
+from morula._report.profile_space import ProfileSpace
 from morula._report.rules import Condition
 from morula._table.schema import WHY_LEFT_OUT, Column, Schema
 
-_LONGEST = 60
+_BRIEF_LENGTH = 60  # characters of a name or a level, unless the caller has less room
+
+_HALF_PERCENT = 0.005  # a share this near to 0 or 1 would round to "0%" or "100%"
+_SUM_TOLERANCE = 1e-12  # a share this near to 1 is all rows, but for the rounding of sums
+
+_EPOCH = date(1970, 1, 1)  # dates are stored as days since this one
+
+# Significant digits.
+_LEVEL_DIGITS = 15  # of a level that is a float
+_FULL_DIGITS = 12  # of a number that is shown in full
+_EXTREME_DIGITS = 3  # of a number whose column's standard deviation is outside the range below
+
+# Within this range of a column's standard deviation, its numbers are written without an exponent.
+_MIN_FIXED_POINT_STD = 1e-6
+_MAX_FIXED_POINT_STD = 1e15
+_NEGLIGIBLE_RATIO = 100  # a value this many times smaller than the standard deviation gets no decimals of its own
+
+# Thousands are separated in a large value, and in any value of a widely spread column. Years are neither.
+_MIN_SEPARATED_VALUE = 1e4
+_MIN_SEPARATED_STD = 300
+
+_ROLE_TEXTS = {
+    "describe": "described, not clustered on",
+    "truth": "labels, not clustered on",
+    "weight": "row weights",
+}
 
 
-def brief(text: str, most: int = _LONGEST) -> str:
-    return printable(text if len(text) <= most else text[: most - 1] + "…")
+def brief(text: str, most: int = _BRIEF_LENGTH) -> str:
+    """A user's text, cut to `most` characters and made safe to show."""
+    if len(text) > most:
+        text = text[: most - 1] + "…"
+    return printable(text)
 
 
 def percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+    """A whole percentage, which is "0%" or "100%" only if that is exact."""
+    if 0 < share < _HALF_PERCENT:
+        return "<1%"
+    if 1 - _HALF_PERCENT <= share < 1 - _SUM_TOLERANCE:
+        return ">99%"
+    return f"{share:.0%}"
 
 
-def amount(column: Column, value: float, spread: float | None = None) -> str:
-    """In full or, given the column's spread, with the digits that tell its values apart."""
+def number_text(column: Column, value: float, std: float | None = None) -> str:
+    """In full or, given the column's standard deviation, with the digits that tell its values apart."""
     if math.isnan(value):
         return "blank"
     if column.kind == "date":
-        return (date(1970, 1, 1) + timedelta(days=round(value))).isoformat()
-    unit = f" {printable(column.number.unit)}" if column.number and column.number.unit else ""
-    if spread is None or not 1e-6 < spread < 1e15:
-        return f"{value:,.{12 if spread is None else 3}g}{unit}"
-    decimals = max(0, 1 - math.floor(math.log10(min(spread, abs(value)) if abs(value) > spread / 100 else spread)))
-    return f"{round(value, decimals) + 0:{',' if abs(value) >= 1e4 or spread > 300 else ''}.{decimals}f}{unit}"
+        return (_EPOCH + timedelta(days=round(value))).isoformat()
+    if std is None:
+        digits = f"{value:,.{_FULL_DIGITS}g}"
+    elif _MIN_FIXED_POINT_STD < std < _MAX_FIXED_POINT_STD:
+        digits = _fixed_point(value, std)
+    else:
+        digits = f"{value:,.{_EXTREME_DIGITS}g}"
+    if column.number and column.number.unit:
+        return f"{digits} {printable(column.number.unit)}"
+    return digits
 
 
-def level(column: Column, code: int) -> str:
+def _fixed_point(value: float, std: float) -> str:
+    """To two significant digits of the standard deviation, or of the value if that is smaller."""
+    magnitude = abs(value)
+    scale = min(std, magnitude) if magnitude > std / _NEGLIGIBLE_RATIO else std
+    decimals = max(0, 1 - math.floor(math.log10(scale)))
+    separator = "," if magnitude >= _MIN_SEPARATED_VALUE or std > _MIN_SEPARATED_STD else ""
+    rounded = round(value, decimals) + 0  # adding zero turns -0.0 into 0.0
+    return f"{rounded:{separator}.{decimals}f}"
+
+
+def level_text(column: Column, code: int) -> str:
     if code < FIRST_LEVEL:
         return "blank"
     value = column.levels[code - FIRST_LEVEL]
-    return brief(f"{value:.15g}" if isinstance(value, float) else str(value))
+    return brief(f"{value:.{_LEVEL_DIGITS}g}" if isinstance(value, float) else str(value))
 
 
-def answer(profile_space: ProfileSpace, condition: Condition) -> str:
-    """The condition without its column, such as "above 35" or "high or more"."""
-    column, feature = (
-        profile_space.columns[condition.column_index],
-        profile_space.space.categorical[condition.column_index],
-    )
-    test, code = condition.test, condition.code
+def condition_text(profile_space: ProfileSpace, condition: Condition) -> str:
+    """The condition without its column, such as "above 35" or "medium or higher"."""
+    column_index, operator, code = condition
+    column = profile_space.columns[column_index]
+    feature = profile_space.space.categorical[column_index]
     if isinstance(feature, Bins) and code != MISSING:
-        edge = amount(column, float(feature.edges[code - FIRST_LEVEL - (test == "from")]))
-        return f"above {edge}" if test == "from" else f"at most {edge}"
-    name = level(column, code)
-    if test == "is" or (test, code) in (("up to", FIRST_LEVEL), ("from", column.width - 1)):
-        return name
-    return f"not {name}" if test == "is not" else f"{name} or {'higher' if test == 'from' else 'lower'}"
+        bin_index = code - FIRST_LEVEL  # bin i lies between edges i - 1 and i
+        if operator == "from":
+            return f"above {number_text(column, float(feature.edges[bin_index - 1]))}"
+        return f"at most {number_text(column, float(feature.edges[bin_index]))}"
+
+    level = level_text(column, code)
+    if operator == "is not":
+        return f"not {level}"
+    if operator == "up to" and code != FIRST_LEVEL:
+        return f"{level} or lower"
+    if operator == "from" and code != column.width - 1:
+        return f"{level} or higher"
+    return level
 
 
 def rule_text(profile_space: ProfileSpace, rule: list[Condition]) -> str:
     """Conditions on one column stand together, as in "age is above 30 and at most 50"."""
+    by_column: dict[int, list[Condition]] = {}
+    for condition in rule:
+        by_column.setdefault(condition.column_index, []).append(condition)
+
     clauses = []
-    for place in dict.fromkeys(condition.column_index for condition in rule):
-        answers = [answer(profile_space, condition) for condition in sorted(rule) if condition.column_index == place]
-        clauses.append(f"{brief(profile_space.columns[place].name)} is {' and '.join(answers)}")
+    for column_index, conditions in by_column.items():
+        name = brief(profile_space.columns[column_index].name)
+        texts = [condition_text(profile_space, condition) for condition in sorted(conditions)]  # "from", then "up to"
+        clauses.append(f"{name} is {' and '.join(texts)}")
     return ", and ".join(clauses)
 
 
 def row_cells(schema: Schema, row: Block, names: list[str]) -> dict[str, str]:
+    """The text of the named cells, from a block of one row."""
     cells = {}
     for name in names:
-        column, place = schema.by_name[name], schema.indices[name]
-        cells[name] = (
-            level(column, int(row.codes[place, 0])) if column.has_levels else amount(column, row.numbers[place, 0])
-        )
+        column = schema.by_name[name]
+        index = schema.indices[name]
+        if column.has_levels:
+            cells[name] = level_text(column, int(row.codes[index, 0]))
+        else:
+            cells[name] = number_text(column, row.numbers[index, 0])
     return cells
 
 
 def treatments(schema: Schema, space: Space) -> dict[str, str]:
-    """What was done to each column."""
+    """What was done to each column, by name."""
     features = {feature.column: feature for feature in (*space.categorical, *space.scaled)}
-    uneven = len(set(space.weights.tolist())) > 1
-    roles = {
-        "describe": "described, not clustered on",
-        "truth": "labels, not clustered on",
-        "weight": "row weights",
-    }
-    said = {}
+    weights_differ = len(set(space.weights.tolist())) > 1
+    texts = {}
     for column in schema.columns:
         feature = features.get(column.name)
         if feature is None:
-            said[column.name] = roles.get(column.role) or (
-                f"left out: {WHY_LEFT_OUT[column.kind]}" if column.kind in WHY_LEFT_OUT else "left out, as asked"
-            )
+            texts[column.name] = _why_not_clustered_on(column)
             continue
-        if isinstance(feature, Scaled):
-            steps = ["ranks" if column.has_levels else "numbers"] + ["on a log scale"] * (feature.origin is not None)
-            steps += ["outliers capped"] * (feature.high < Scaled("", 0, 0).high) + ["rescaled"] * (feature.scale != 1)
-        else:
-            steps = [
-                f"cut into {len(feature.middles)} ranges"
-                if isinstance(feature, Bins)
-                else f"{len(column.levels):,} categories"
-            ]
-        said[column.name] = ", ".join(steps + [f"weight {feature.weight:.2g}"] * uneven)
-    return said
+        steps = _preprocessing_steps(column, feature)
+        if weights_differ:
+            steps.append(f"weight {feature.weight:.2g}")
+        texts[column.name] = ", ".join(steps)
+    return texts
+
+
+def _why_not_clustered_on(column: Column) -> str:
+    if column.role in _ROLE_TEXTS:
+        return _ROLE_TEXTS[column.role]
+    if column.kind in WHY_LEFT_OUT:
+        return f"left out: {WHY_LEFT_OUT[column.kind]}"
+    return "left out, as asked"
+
+
+def _preprocessing_steps(column: Column, feature: Levels | Bins | Scaled) -> list[str]:
+    if isinstance(feature, Levels):
+        return [f"{len(column.levels):,} categories"]
+    if isinstance(feature, Bins):
+        return [f"cut into {len(feature.middles)} ranges"]
+    steps = ["ranks" if column.has_levels else "numbers"]
+    if feature.origin is not None:
+        steps.append("on a log scale")
+    if feature.high < MAX_NUMBER:
+        steps.append("outliers capped")
+    if feature.scale != 1:
+        steps.append("rescaled")
+    return steps
