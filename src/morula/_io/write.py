@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from morula._blocks.forks import require_polars_threads
-from morula._blocks.local import Job
+from morula._blocks.local import Backend, Job
 from morula._io.atomic import PathLike, replacing
 from morula._io.read import Opened
 from morula._io.writers import is_folder, write_delimited, write_parquet, write_parquet_part, writer_for
@@ -22,32 +22,40 @@ from morula._table.source import Part, Source, part_jobs
 from morula._table.typed import OriginalTypes, index_of
 from morula._types import Array
 
+_CONFIDENCE_DECIMALS = 4
+
 
 @dataclass(frozen=True)
 class AddedColumns:
+    """The columns that are written after those of the input."""
+
     headers: tuple[str, ...]
     names: tuple[str, ...] | None  # of the clusters, if the user chose them
 
     @classmethod
     def beside(cls, source: Source, names: tuple[str, ...] | None) -> "AddedColumns":
-        """If the input has a column of the same name, it is kept and ours are numbered."""
-        wanted = ["cluster", "confidence", "cluster_name"][: 2 + (names is not None)]
+        """If the input has a column of the same name, it is kept and the added ones are numbered."""
+        wanted = ["cluster", "confidence"]
+        if names is not None:
+            wanted.append("cluster_name")
         taken = {*source.names, *index_of(source.original_types().pandas)}
-        endings = ("" if copy == 1 else f"_{copy}" for copy in range(1, len(taken) + 2))
-        ending = next(ending for ending in endings if taken.isdisjoint(name + ending for name in wanted))
-        return cls(tuple(name + ending for name in wanted), names)
+        headers = wanted
+        copy = 1
+        while not taken.isdisjoint(headers):
+            copy += 1
+            headers = [f"{header}_{copy}" for header in wanted]
+        return cls(tuple(headers), names)
 
     @property
     def notes(self) -> list[Note]:
-        renamed = self.headers[0] != "cluster"
-        return [
-            Note(
-                "output", f"The input has its own cluster or confidence column, so the new one is {self.headers[0]!r}."
-            )
-        ] * renamed
+        header = self.headers[0]
+        if header == "cluster":
+            return []
+        return [Note("output", f"The input has its own cluster or confidence column, so the new one is {header!r}.")]
 
     def added(self, frame: pl.DataFrame, labels: Array, confidence: Array) -> pl.DataFrame:
-        columns = [pl.Series(labels), pl.Series(confidence.round(4))]
+        """The frame with these columns. `labels` and `confidence` have shape (n_rows,)."""
+        columns = [pl.Series(labels), pl.Series(confidence.round(_CONFIDENCE_DECIMALS))]
         if self.names is not None:
             columns.append(pl.Series(self.names, dtype=pl.String).gather(labels))
         return frame.hstack([column.alias(header) for column, header in zip(columns, self.headers, strict=True)])
@@ -56,44 +64,50 @@ class AddedColumns:
 def write_parts(
     path: PathLike, table: Opened, schema: Schema, job: Callable[[int, Part], tuple[pl.DataFrame, Any]]
 ) -> list[Any]:
-    """Write the frame that `job` makes of each numbered part, and return what it said of each.
+    """Write a frame for each part of a table, to a file, a folder or ("-") standard output.
 
-    For a folder, each job writes its own Parquet file wherever it runs.
+    `job` takes a part's index and the part, and returns the frame and a result. The results are returned in order.
     """
     require_polars_threads()
     source, backend = table.source, table.backend
     codes = frozenset(column.name for column in schema.columns if column.has_levels and column.number is None)
     types = replace(source.original_types(), codes=codes)
-    write = None if os.fspath(path) == "-" or is_folder(path) else writer_for(path)
-    is_parquet = write is write_parquet or is_folder(path)
-    parts = conformed(source.parts, backend, source.schemas) if is_parquet else source.parts
-    jobs = part_jobs(job, parts)
-    said = []
-
-    def frames() -> Iterator[pl.DataFrame]:
-        for frame, remark in backend.run(jobs):
-            said.append(remark)
-            yield frame
+    results: list[Any] = []
 
     if os.fspath(path) == "-":
-        write_delimited(frames(), sys.stdout.buffer, types)
-        return said
-    with replacing(path, folder=write is None) as scratch:
-        if write is not None:
-            write(frames(), scratch, types)
-            return said
-        paths = [scratch / f"part-{index:06}.parquet" for index in range(len(jobs))]
-        return list(
-            backend.run(
-                [
-                    one._replace(func=partial(_write_own, one, path, types))
-                    for one, path in zip(jobs, paths, strict=True)
-                ]
-            )
-        )
+        frames = _run_for_frames(part_jobs(job, source.parts), backend, results)
+        write_delimited(frames, sys.stdout.buffer, types)
+        return results
+
+    if is_folder(path):
+        jobs = part_jobs(job, conformed(source.parts, backend, source.schemas))
+        with replacing(path, folder=True) as scratch:
+            return _write_folder(jobs, backend, scratch, types)
+
+    write = writer_for(path)
+    parts = conformed(source.parts, backend, source.schemas) if write is write_parquet else source.parts
+    with replacing(path) as scratch:
+        write(_run_for_frames(part_jobs(job, parts), backend, results), scratch, types)
+    return results
 
 
-def _write_own(job: Job, path: Path, types: OriginalTypes) -> Any:
-    frame, remark = job.func()
+def _run_for_frames(jobs: list[Job], backend: Backend, results: list[Any]) -> Iterator[pl.DataFrame]:
+    """Yield the frame of each job, and append its result to `results`."""
+    for frame, result in backend.run(jobs):
+        results.append(result)
+        yield frame
+
+
+def _write_folder(jobs: list[Job], backend: Backend, folder: Path, types: OriginalTypes) -> list[Any]:
+    """Each job writes its own Parquet file, wherever it runs."""
+    writing_jobs = []
+    for index, job in enumerate(jobs):
+        path = folder / f"part-{index:06}.parquet"
+        writing_jobs.append(job._replace(func=partial(_run_and_write, job, path, types)))
+    return list(backend.run(writing_jobs))
+
+
+def _run_and_write(job: Job, path: Path, types: OriginalTypes) -> Any:
+    frame, result = job.func()
     write_parquet_part(frame, path, types)
-    return remark
+    return result

@@ -5,8 +5,9 @@ import gzip
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
@@ -22,7 +23,7 @@ Frames = Iterator[pl.DataFrame]
 Writer = Callable[[Frames, Path, OriginalTypes], None]
 
 _FORMULA_START = r"^\s*[-+=@]|^[\t\r]"
-_HARMLESS = r"^\s*[-+]+[\d\s.,:'%\p{Sc}]*(?:[eE][-+]?\d+)?\s*$"
+_SIGNED_NUMBER = r"^\s*[-+]+[\d\s.,:'%\p{Sc}]*(?:[eE][-+]?\d+)?\s*$"
 
 
 def is_folder(path: PathLike) -> bool:
@@ -39,44 +40,52 @@ def writer_for(path: PathLike) -> Writer:
     )
 
 
-def _as_flat(column: pl.Series, offset: str | None) -> pl.Series:
-    dtype = column.dtype
-    is_written_as_it_is = dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Null)
-    return column if is_written_as_it_is and offset is None else _defused(as_strings(column, offset))
-
-
-def _defused(text: pl.Series) -> pl.Series:
-    """With an apostrophe before whatever a spreadsheet would run. Signed numbers are left alone."""
-    if not (risky := text.str.contains(_FORMULA_START)).any():
-        return text
-    return ("'" + text).zip_with((risky & ~text.str.contains(_HARMLESS)).fill_null(False), text).alias(text.name)
-
-
 def write_delimited(frames: Frames, file: IO[bytes], types: OriginalTypes, separator: str = ",") -> None:
-    for number, frame in enumerate(frames):
+    for index, frame in enumerate(frames):
         columns = [column for column in frame.iter_columns() if column.name not in types.row_numbers]
-        if number == 0:
-            header = _defused(pl.Series([column.name for column in columns])).to_frame().transpose()
+        if index == 0:
+            names = _escape_formulas(pl.Series([column.name for column in columns]))
+            header = names.to_frame().transpose()
             file.write(header.write_csv(include_header=False, separator=separator).encode())
-        safe = pl.DataFrame([_as_flat(column, types.offsets.get(column.name)) for column in columns])
-        file.write(safe.write_csv(include_header=False, separator=separator).encode())
+        rows = pl.DataFrame([_csv_column(column, types.offsets.get(column.name)) for column in columns])
+        file.write(rows.write_csv(include_header=False, separator=separator).encode())
 
 
-def _text_writer(separator: str, *, packed: bool = False) -> Writer:
-    def write(frames: Frames, path: Path, types: OriginalTypes) -> None:
-        # Without a name, since gzip would record that of the scratch file.
-        with path.open("wb") as file, gzip.GzipFile("", "wb", fileobj=file) if packed else nullcontext(file) as out:
-            write_delimited(frames, cast(IO[bytes], out), types, separator)
+def _write_text(frames: Frames, path: Path, types: OriginalTypes, *, separator: str) -> None:
+    with path.open("wb") as file:
+        write_delimited(frames, file, types, separator)
 
-    return write
+
+def _write_gzipped_csv(frames: Frames, path: Path, types: OriginalTypes) -> None:
+    # Without a name, since gzip would record that of the scratch file.
+    with path.open("wb") as file, gzip.GzipFile("", "wb", fileobj=file) as packed:
+        write_delimited(frames, cast(IO[bytes], packed), types)
+
+
+def _csv_column(column: pl.Series, offset: str | None) -> pl.Series:
+    """The column as it is, if polars writes it faithfully, or else as safe text. `offset` is its zone's, from UTC."""
+    is_plain = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Null)
+    if is_plain and offset is None:
+        return column
+    return _escape_formulas(as_strings(column, offset))
+
+
+def _escape_formulas(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before whatever a spreadsheet would run. Signed numbers are left alone."""
+    starts_as_formula = text.str.contains(_FORMULA_START)
+    if not starts_as_formula.any():
+        return text
+    is_formula = (starts_as_formula & ~text.str.contains(_SIGNED_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(is_formula, text).alias(text.name)
 
 
 def write_parquet(frames: Frames, path: Path, types: OriginalTypes) -> None:
-    """The frames have one schema."""
+    """Stream frames that share one schema into one file."""
     from polars.io.plugins import register_io_source
 
     storable = map(_storable, frames)
-    first, failures = next(storable), []
+    first = next(storable)
+    failures = []
 
     def batches(*_: Any) -> Frames:
         try:
@@ -92,6 +101,7 @@ def write_parquet(frames: Frames, path: Path, types: OriginalTypes) -> None:
 
 
 def write_parquet_part(frame: pl.DataFrame, path: Path, types: OriginalTypes) -> None:
+    """Write one file of a folder."""
     frame = _storable(frame)
     if types.pandas is not None:  # a range would number the rows of each part afresh
         stored = [name for name in types.pandas["index_columns"] if isinstance(name, str)]
@@ -109,7 +119,7 @@ def _as_os_error() -> Iterator[None]:
 
 
 def _storable(frame: pl.DataFrame) -> pl.DataFrame:
-    """A column of Parquet has one type."""
+    """With columns of several types as text, since a column of Parquet has one type."""
     return frame.with_columns(
         as_strings(frame[name]) for name, dtype in frame.schema.items() if dtype in (MIXED, pl.Object)
     )
@@ -123,21 +133,23 @@ def _metadata(frame: pl.DataFrame, types: OriginalTypes) -> dict[str, str] | Non
 
     schema = frame.clear().to_arrow().schema
     for name, offset in types.offsets.items():
-        place = schema.get_field_index(name)
-        field = schema.field(place)
-        schema = schema.set(place, field.with_type(pyarrow.timestamp(field.type.unit, offset)))
+        index = schema.get_field_index(name)
+        field = schema.field(index)
+        zoned = pyarrow.timestamp(field.type.unit, offset)
+        schema = schema.set(index, field.with_type(zoned))
     metadata = {}
     if types.pandas is not None:
         # With the added columns, the names are text whatever they were.
         metadata["pandas"] = json.dumps({**types.pandas, "column_indexes": []})
-    return metadata | {"ARROW:schema": base64.b64encode(schema.with_metadata(metadata).serialize()).decode()}
+    serialised = schema.with_metadata(metadata).serialize()
+    return metadata | {"ARROW:schema": base64.b64encode(serialised).decode()}
 
 
 _WRITERS: dict[str, Writer] = {
-    ".csv": _text_writer(","),
-    ".txt": _text_writer("\t"),
-    ".tsv": _text_writer("\t"),
-    ".csv.gz": _text_writer(",", packed=True),
+    ".csv": partial(_write_text, separator=","),
+    ".txt": partial(_write_text, separator="\t"),
+    ".tsv": partial(_write_text, separator="\t"),
+    ".csv.gz": _write_gzipped_csv,
     ".parquet": write_parquet,
     ".xlsx": write_workbook,
 }
