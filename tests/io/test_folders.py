@@ -56,7 +56,7 @@ def test_files_saved_in_different_ways(memory, tmp_path):
 
 
 @pytest.mark.parametrize("separator", [",", ";"])
-def test_one_files_mark_does_not_settle_anothers(separator, tmp_path):
+def test_one_files_mark_does_not_decide_anothers(separator, tmp_path):
     PARTS[0].write_csv(tmp_path / "jan.csv", separator=separator, float_precision=2)
     PARTS[1].write_csv(tmp_path / "feb.csv", separator=";", decimal_comma=True, float_precision=3)
     with pytest.raises(MorulaError, match=r"'u' of feb\.csv.*decimal mark"):

@@ -7,7 +7,7 @@ import pytest
 import morula
 from tests.conftest import two_groups
 
-PLACES = [("Oslo", "NO", "north"), ("Rome", "IT", "south"), ("USA", "US", "west"), ("Bonn", "DE", "mid")]
+CITIES = [("Oslo", "NO", "north"), ("Rome", "IT", "south"), ("USA", "US", "west"), ("Bonn", "DE", "mid")]
 
 
 def as_text(rows):
@@ -18,13 +18,13 @@ def as_text(rows):
 def test_no_record_of_a_file_without_a_header_is_dropped(seed, saved):
     rng = np.random.default_rng(seed)
     picks = rng.integers(4, size=rng.choice([30, 300])) if seed % 4 else np.arange(seed, seed + 60) % 4
-    rows = [PLACES[pick][: 1 + seed % 3] for pick in (np.sort(picks) if seed % 5 == 0 else picks)]
+    rows = [CITIES[pick][: 1 + seed % 3] for pick in (np.sort(picks) if seed % 5 == 0 else picks)]
     assert morula.read(saved(as_text(rows))).rows() == rows
 
 
 @pytest.mark.parametrize("first", ["refused,Oslo,gold", "unknown,Oslo,gold", "12,Lima,gold", "p@x.example,Oslo,gold"])
 def test_an_unusual_first_record_is_a_record(first, saved):
-    rows = [(20 + row, PLACES[row % 4][0], ["gold", "basic"][row % 3 > 0]) for row in range(60)]
+    rows = [(20 + row, CITIES[row % 4][0], ["gold", "basic"][row % 3 > 0]) for row in range(60)]
     assert morula.read(saved(first + "\n" + as_text(rows))).height == 61
 
 
@@ -39,13 +39,13 @@ def test_tick_boxes_that_hold_their_own_names(unticked, with_shop, saved):
 
 
 def test_a_header_with_one_word_that_is_an_answer(saved):
-    rows = [(PLACES[row % 4][0], ["Other", "Bus", "Tram"][row % 3]) for row in range(60)]
+    rows = [(CITIES[row % 4][0], ["Other", "Bus", "Tram"][row % 3]) for row in range(60)]
     assert morula.read(saved("city,Other\n" + as_text(rows))).columns == ["city", "Other"]
 
 
 @pytest.mark.parametrize("width", [2, 3])
 def test_a_header_that_truly_repeats_is_dropped(width, saved):
-    page = as_text([("city", "land", "side")[:width], *(PLACES[row % 4][:width] for row in range(40))])
+    page = as_text([("city", "land", "side")[:width], *(CITIES[row % 4][:width] for row in range(40))])
     assert morula.read(saved(page * 3)).shape == (120, width)
 
 

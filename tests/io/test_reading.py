@@ -12,6 +12,8 @@ import pytest
 import morula
 from morula import MorulaError, MorulaWarning
 from morula._api.read import inspect
+from morula._io.options import FileOptions
+from morula._io.read import opened, unused_options
 
 HEADER = "city,plan,spend,visits\n"
 BODY = "".join(
@@ -64,6 +66,14 @@ def test_no_row_is_dropped_silently(saved):
     assert morula.read(saved(FORMS["totals"]), keep_rows=True).height == 31
 
 
+@pytest.mark.parametrize("currency", ["USD", "CAD"])
+def test_a_total_is_dropped_in_any_currency(currency, saved):
+    rows = "".join(f"{'ab'[row % 2]},{currency} {row}.50\n" for row in range(20))
+    report = inspect(saved(f"plan,spend\n{rows}Total,{currency} 900.00\n"))
+    assert report["rows"] == 20
+    assert "Not a record (totals): line 22." in report["notes"]
+
+
 def test_records_that_only_look_like_other_rows_are_kept(saved):
     assert morula.read(saved(CLEAN + "Total,a,5,6\n")).height == 31
     assert morula.read(saved(CLEAN + "Köln,,,\n")).height == 31
@@ -90,11 +100,11 @@ def test_any_dialect_round_trips(seed, saved, monkeypatch):
     table = {"kind": rng.choice(words, n), "amount": rng.normal(0, 3000, n).round(2), "other": rng.choice(words[:3], n)}
     table["amount"][rng.integers(1, n)] = np.nan
     marks, style = str.maketrans(",.", rng.choice([",.", ".,", " ,"])), rng.choice(["{:.2f}", "{:,.2f}", "${:,.2f}"])
-    blank = rng.choice(["", "NA", "n/a", "?", "NULL", "-"])
-    amounts = [blank if np.isnan(x) else style.format(x).translate(marks) for x in table["amount"]]
+    missing = rng.choice(["", "NA", "n/a", "?", "NULL", "-"])
+    numbers = [missing if np.isnan(x) else style.format(x).translate(marks) for x in table["amount"]]
     quoting, ending = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), rng.choice(["\n", "\r\n"])
     writer = csv.writer(text := io.StringIO(), delimiter=separator, quoting=int(quoting), lineterminator=ending)
-    writer.writerows([list(table), *zip(table["kind"], amounts, table["other"], strict=True)])
+    writer.writerows([list(table), *zip(table["kind"], numbers, table["other"], strict=True)])
     path = saved(text.getvalue(), encoding=rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
     read = morula.read(path, memory=rng.choice(["1kB", "1GB"]), categorical="kind")
     assert read.equals(pl.DataFrame(table, nan_to_null=True))
@@ -117,12 +127,20 @@ def test_an_accent_late_in_a_big_file(encoding, saved):
 def test_lines_are_reported_by_number(piece, saved, monkeypatch):
     monkeypatch.setattr("morula._io.delimited._PIECE_BYTES", piece)
     above = HEADER + '"two\nlines",a,1.5,2\n' + BODY
-    for line, message in [("x,a,1\n", "Line 34 has 3 cells.*--pad-rows"), ("x,a,1,2,3\n", "Line 34 has 5 cells")]:
+    for line, message in [("x,a,1\n", "Line 34 has 3 cells.*`pad_rows=True`"), ("x,a,1,2,3\n", "Line 34 has 5 cells")]:
         with pytest.raises(MorulaError, match=message):
             morula.read(saved(above + line + BODY))
     assert morula.read(saved(above + "x,a,1\n" + BODY), pad_rows=True).height == 62
     with pytest.warns(MorulaWarning, match="'oops' on line 34"):
         morula.read(saved(above + "x,a,oops,2\n" + BODY))
+
+
+def test_options_that_a_format_does_not_use(saved):
+    options = FileOptions(sheet="Data", separator=",", header=True, memory="1GB")
+    with opened(saved(CLEAN), options) as table:
+        assert unused_options(options, table.source) == ["sheet"]
+    with opened(saved(parquet_bytes()), options) as table:
+        assert unused_options(options, table.source) == ["sheet", "separator", "header"]
 
 
 def test_workbooks(tmp_path):
@@ -141,6 +159,7 @@ def test_workbooks(tmp_path):
     assert table.columns == ["kind", "tiny"]
     assert table["kind"].to_list() == ["None", "NA", "x"] * 3
     assert table["tiny"].to_list() == pytest.approx([n * 1.1e-12 for n in range(9)], abs=0, rel=1e-14)
+    assert "Read sheet 'Data' of 'Sheet', 'Data' (see `sheet=`)." in inspect(path)["notes"]
     assert morula.read(path, sheet="data").equals(morula.read(path, sheet=2))
     with pytest.raises(MorulaError, match=r"no sheet 'x'.*'Data'"):
         morula.read(path, sheet="x")
@@ -177,8 +196,8 @@ def parquet_bytes():
 REFUSED = {
     "empty": (lambda: b"", "is empty"),
     "white space": (lambda: b"\n \n", "is empty"),
-    "header only": (lambda: HEADER, "header but no rows"),
-    "binary": (lambda: np.random.default_rng(0).bytes(5000), "binary"),
+    "header only": (lambda: HEADER, "header but no rows.*`header=False`"),
+    "binary": (lambda: np.random.default_rng(0).bytes(5000), "binary.*`encoding=` or `separator=`"),
     "cut mid-line": (lambda: CLEAN[:-9], "Line 31 has . cells.*cut short"),
     "open quote": (lambda: CLEAN + '"x,a', "Line 32.*never closes"),
     "cut gzip": (lambda: gzip.compress(CLEAN.encode())[:-20], "cut short"),
@@ -203,11 +222,11 @@ def test_refusals(name, saved):
 def test_real_files_read_as_their_manifest_says(shared):
     for entry in json.loads((shared / "as_saved/manifest.json").read_text()).values():
         path = shared / "as_saved" / entry["file"]
-        found = inspect(path)
-        assert (found["rows"], len(found["columns"])) == (entry["rows"], entry["columns"])
-        damaged = sum("line 171" in note for note in found["notes"])
-        assert sum(column["missing"] for column in found["columns"]) == entry["missing_cells"] + 2 * damaged
-        for column, (name, kind) in zip(found["columns"], entry["types"].items(), strict=True):
+        report = inspect(path)
+        assert (report["rows"], len(report["columns"])) == (entry["rows"], entry["columns"])
+        damaged = sum("line 171" in note for note in report["notes"])
+        assert sum(column["missing"] for column in report["columns"]) == entry["missing_cells"] + 2 * damaged
+        for column, (name, kind) in zip(report["columns"], entry["types"].items(), strict=True):
             assert column["name"] == (name if entry.get("header", True) else f"x{name}")
             assert column["kind"] in (kind.split()[0], *(["ordinal", "constant"] if kind == "numeric" else []))
         assert sum(morula.cluster(path).sizes) == entry["rows"]

@@ -24,24 +24,24 @@ def pandas_columns(rng, n):
     small, gaps = rng.integers(3, size=n), rng.random(n) < 0.2
     instants = pd.to_datetime(rng.integers(1.5e18, 1.7e18, n))
 
-    def blanked(values, dtype=None):
+    def with_gaps(values, dtype=None):
         return pd.Series(values, dtype=dtype).mask(gaps).array
 
     return {
-        "Int64": blanked(2**53 + 1 + 2 * rng.integers(10**6, size=n), "Int64"),
-        "UInt64": blanked(np.uint64(2**64 - 1) - small.astype(np.uint64), "UInt64"),
+        "Int64": with_gaps(2**53 + 1 + 2 * rng.integers(10**6, size=n), "Int64"),
+        "UInt64": with_gaps(np.uint64(2**64 - 1) - small.astype(np.uint64), "UInt64"),
         "int8": small.astype(np.int8),
-        "float32": blanked(rng.normal(size=n), "float32"),
-        "Float64": blanked(rng.normal(size=n), "Float64"),
+        "float32": with_gaps(rng.normal(size=n), "float32"),
+        "Float64": with_gaps(rng.normal(size=n), "Float64"),
         "bool": small > 0,
-        "boolean": blanked(small > 0, "boolean"),
-        "text": blanked(rng.choice(["007", "a, b", 'say "x"', " padded ", "é"], n), "string"),
+        "boolean": with_gaps(small > 0, "boolean"),
+        "text": with_gaps(rng.choice(["007", "a, b", 'say "x"', " padded ", "é"], n), "string"),
         "ranked": pd.Categorical.from_codes(small, ["tin", "silver", "gold", "unused"], ordered=True),
-        "naive": blanked(instants),
-        "named zone": blanked(instants.tz_localize("UTC").tz_convert("Europe/Oslo")),
-        "offset": blanked(instants.tz_localize("UTC").tz_convert(dt.timezone(dt.timedelta(hours=5.5)))),
+        "naive": with_gaps(instants),
+        "named zone": with_gaps(instants.tz_localize("UTC").tz_convert("Europe/Oslo")),
+        "offset": with_gaps(instants.tz_localize("UTC").tz_convert(dt.timezone(dt.timedelta(hours=5.5)))),
         "whole offset": instants.tz_localize("UTC").tz_convert(dt.timezone(dt.timedelta(hours=-3))),
-        "duration": blanked(pd.to_timedelta(rng.integers(-(10**15), 10**15, n))),
+        "duration": with_gaps(pd.to_timedelta(rng.integers(-(10**15), 10**15, n))),
         "day": [None if gap else dt.date(2020, 1, 1 + int(day)) for day, gap in zip(small, gaps, strict=True)],
         "time": [dt.time(int(hour), 30) for hour in small],
         "decimal": [Decimal("12345678901234567.89") + int(step) for step in small],
@@ -157,8 +157,8 @@ def test_parts_whose_types_differ(seed, tmp_path):
     (folder := tmp_path / "parts").mkdir()
     family = [*VALUES_BY_FAMILY[seed % len(VALUES_BY_FAMILY)], pl.Series([None])]
     expected = []
-    for number, place in enumerate(rng.permutation(len(family))):
-        part = two_groups(20, number).with_columns(m=family[place].sample(20, with_replacement=True, seed=seed))
+    for number, index in enumerate(rng.permutation(len(family))):
+        part = two_groups(20, number).with_columns(m=family[index].sample(20, with_replacement=True, seed=seed))
         part.select(rng.permutation(part.columns)).write_parquet(folder / f"{number}.parquet")
         expected += part.select("u", "m").rows()
     result = morula.cluster(folder, 2, method="kmodes", memory=["1kB", "1GB"][seed // 10])

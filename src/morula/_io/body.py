@@ -1,164 +1,169 @@
-"""Which rows below the header are records: not empty rows, repeated headers, totals or closing notes."""
+"""The steps from rows of text to a source, which text files and sheets share.
 
-import re
-from typing import NamedTuple
+A reader calls `Body.find` on the first rows, `select_records` on each piece of the rest, `kept_names` on what the
+pieces showed, and then `source`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from morula._io.header import Bounds
-from morula._io.options import FileOptions
-from morula._messages import Note
-from morula._table.decimals import MarkEvidence
-from morula._table.numbers import NumberFormat, looks_like_number, parse_numbers
+from morula._io.header import Bounds, find_bounds
+from morula._io.header_guess import Row
+from morula._io.non_records import RowKinds, closing_notes, empty_rows, repeated_headers, stripped_cells, totals
+from morula._io.options import FileOptions, NoRowsError
+from morula._io.skipped import RowKind, SkippedRow, skipped_notes
+from morula._table.source import Part, Source, check_width
 from morula._types import Array
 from morula.errors import MorulaError
 
-_TOTAL = r"(?i)^\s*(?:(?:grand |sub ?-?)?totals?|totale|totaal|sum|summe|gesamt|average|mean)\s*:?\s*$"
-_NOTE = re.compile(
-    r"(?i)\s*(?:(?:source|note|generated|exported|printed|created|end of|copyright)\w*\b.*\s|[*©]|# |```|\(\d+ row)"
-)
-_TAIL_ROWS = 20
-_SHORT_CURE = "The file may be cut short: mend the line, or read the missing cells as blanks with --pad-rows."
-_LONG_CURE = "Quote the cell that holds the separator, or give --separator."
-
 
 class Piece(NamedTuple):
-    """Rows of text, the line on which each starts, and how many cells it had."""
+    """Consecutive rows below the header, as text."""
 
     frame: pl.DataFrame
-    lines: Array
-    cells: Array | None = None  # None if every row had them all
+    lines: Array  # (n_rows,): the line on which each row starts
+    n_cells: Array | None = None  # (n_rows,): how many cells each row had; None if every row had them all
 
 
-def other_rows(piece: Piece, bounds: Bounds, options: FileOptions, *, first: bool, last: bool) -> dict[int, str]:
-    """The places of the rows that are no records, and what each is. A ragged record is refused."""
-    frame = piece.frame
-    empty = _empty_rows(frame)
-    if bounds.keeps_blank_rows:
-        empty = [row for row in empty if piece.cells is not None and piece.cells[row] < bounds.least_width]
-    found = dict.fromkeys(empty, "empty")
-    if not options.keep_rows:
-        found |= {} if bounds.keeps_header_copies else _repeated_headers(frame, bounds.header, found)
-        found |= _totals(frame, found, last=last, whole=first and last)
-        if last:
-            found |= _closing_notes(piece, found)
-            found |= _totals(frame, found, last=True, whole=first)
-    if (known := options.known) is not None:
-        doubtful = [row for row, what in found.items() if what in ("totals", "a title or note")]
-        for row in doubtful:
-            if known.holds_an_answer(_cells(frame, row), bounds.header):
-                del found[row]
-    if piece.cells is not None:
-        least = 0 if options.pad_rows else bounds.least_width
-        for row in np.flatnonzero((piece.cells < least) | (piece.cells > bounds.width)).tolist():
-            if row not in found or piece.cells[row] > bounds.width:
-                cure = _SHORT_CURE if piece.cells[row] < least else _LONG_CURE
-                raise MorulaError(
-                    f"Line {piece.lines[row]} has {piece.cells[row]} cells, but the table has "
-                    f"{bounds.least_width} columns. {cure}"
-                )
-    return found
+class PieceSummary(NamedTuple):
+    """What is kept of a piece even when its cells are not."""
+
+    n_records: int
+    has_cells: Array  # (n_columns,): whether any record fills each column
+    line_jumps: Array  # (2, n_jumps): a record and its line, wherever that is not the line after the last record's
+    skipped: list[SkippedRow]
 
 
-def _cells(frame: pl.DataFrame, row: int) -> list[str]:
-    return [(cell or "").strip() for cell in frame.row(row)]
+@dataclass(frozen=True)
+class Body:
+    """The rows of a table below its header."""
 
+    bounds: Bounds
+    options: FileOptions
+    unit: str  # "line" in a text file, "row" in a sheet
+    skipped_above: list[SkippedRow]
 
-def _empty_rows(frame: pl.DataFrame) -> list[int]:
-    rows = None
-    for column in frame.iter_columns():
-        cells = column if rows is None else column.gather(rows)
-        blank = (cells.str.strip_chars() == "").fill_null(True).arg_true()
-        rows = blank if rows is None else rows.gather(blank)
-        if rows.is_empty():
-            break
-    return [] if rows is None else rows.to_list()
+    @classmethod
+    def find(cls, head: list[Row], lines: Sequence[int], options: FileOptions, unit: str) -> "Body":
+        """`head` holds the stripped cells of the first rows, and `lines` the line on which each starts."""
+        check_width(max(map(len, head)))
+        bounds = find_bounds(head, options)
+        skipped = [SkippedRow(lines[row], kind) for row, kind in bounds.skipped.items()]
+        return cls(bounds, options, unit, skipped)
 
+    def select_records(self, piece: Piece, *, is_first: bool, is_last: bool) -> tuple[Piece, PieceSummary]:
+        """The piece without the rows that are no records. A record with too few or too many cells is refused."""
+        kinds = self._non_records(piece, is_first=is_first, is_last=is_last)
+        self._check_widths(piece, kinds)
+        frame, lines = piece.frame, piece.lines
+        if kinds:
+            records = np.delete(np.arange(frame.height), list(kinds))
+            frame, lines = frame[records], lines[records]
 
-def _repeated_headers(frame: pl.DataFrame, header: list[str] | None, known: dict[int, str]) -> dict[int, str]:
-    if header is None or frame.width < 2:
-        return {}
-    at = max(range(len(header)), key=lambda place: len(header[place]))
-    found = {}
-    for row in frame.to_series(at).str.contains_any([header[at]], ascii_case_insensitive=True).arg_true()[:10_000]:
-        if [cell.lower() for cell in _cells(frame, row)] == [name.lower() for name in header]:
-            found[row] = "the header again"
-            above = next((other for other in range(row - 1, -1, -1) if other not in known), None)
-            if above is not None and frame.width > 2 and sum(map(bool, _cells(frame, above))) == 1:
-                found[above] = "a title or note"
-    return found
-
-
-def _last_row(frame: pl.DataFrame, known: dict[int, str]) -> int | None:
-    return next((row for row in range(frame.height - 1, 0, -1) if row not in known), None)
-
-
-def _totals(frame: pl.DataFrame, known: dict[int, str], *, last: bool, whole: bool) -> dict[int, str]:
-    """A total is labelled so beside nothing but numbers or, at the very end, is the sum of the rows above."""
-    found: dict[int, str] = {}
-    end = _last_row(frame, known) if last else None
-    if frame.width > 1 and any(column.has_nulls() for column in frame.iter_columns()):
-        for row in frame.to_series(0).str.contains(r"(?i)^\s*(?:grand |sub ?-?)total").arg_true()[:10_000]:
-            if _is_labelled_total(_cells(frame, row)):
-                found[row] = "totals"
-    while end is not None and len(found) < frame.height:
-        cells = _cells(frame, end)
-        label = next((at for at, cell in enumerate(cells) if re.match(_TOTAL, cell)), None)
-        is_an_answer = label is not None and (frame.to_series(label) == frame.item(end, label)).sum() > 1
-        labelled = _is_labelled_total(cells) and not is_an_answer
-        if not labelled and not (whole and not found and _sums_rows_above(frame, end, cells)):
-            break
-        found[end] = "totals"
-        end = _last_row(frame, known | found)
-    return found
-
-
-def _is_labelled_total(cells: list[str]) -> bool:
-    words = [cell for cell in cells if cell not in ("", "-") and not looks_like_number(cell)]
-    return len(words) == 1 and re.match(_TOTAL, words[0]) is not None and len(cells) > 1
-
-
-def _sums_rows_above(frame: pl.DataFrame, row: int, cells: list[str]) -> bool:
-    places = [at for at, cell in enumerate(cells) if looks_like_number(cell)]
-    if row < 5 or not places or sum(map(bool, cells)) - len(places) > 1:
-        return False
-    for at in places[-3:]:
-        text = frame.to_series(at)[: row + 1]
-        proofs = MarkEvidence.of(text.drop_nulls().tail(200)).proofs
-        numbers = parse_numbers(text, NumberFormat("," if proofs[","] > proofs["."] else "."))
-        above, total = np.nan_to_num(numbers[:-1]), numbers[-1]
-        if not (np.isclose(above.sum(), total, rtol=1e-4) and abs(total) > 2 * np.abs(above).max()):
-            return False
-    return True
-
-
-def _closing_notes(piece: Piece, known: dict[int, str]) -> dict[int, str]:
-    """Rows of one cell at the end that stand apart from the records, or that begin as notes do."""
-    frame, found, unsure = piece.frame, dict[int, str](), list[int]()
-    for row in range(frame.height - 1, max(0, frame.height - _TAIL_ROWS), -1) if frame.width > 1 else ():
-        filled = [cell for cell in _cells(frame, row) if cell]
-        if row in known or _is_labelled_total(_cells(frame, row)):
-            found |= dict.fromkeys(unsure, "a title or note")
-        elif len(filled) != 1 or looks_like_number(filled[0]):
-            break
-        elif _NOTE.match(filled[0]):
-            found[row] = "a title or note"
-        else:
-            unsure.append(row)
-    return found
-
-
-def skipped_notes(skipped: list[tuple[int, str]], unit: str) -> list[Note]:
-    """One note for each kind of row that was not taken for a record."""
-    lines: dict[str, list[int]] = {}
-    for line, what in sorted(skipped):
-        lines.setdefault(what, []).append(line)
-    return [
-        Note(
-            "file",
-            f"Not a record ({what}): {unit}{'s' * (len(some) > 1)} {', '.join(map(str, some[:8]))}"
-            + (f" and {len(some) - 8:,} more." if len(some) > 8 else "."),
+        jumps = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
+        summary = PieceSummary(
+            n_records=frame.height,
+            has_cells=np.array([n_missing < frame.height for n_missing in frame.null_count().row(0)]),
+            line_jumps=np.stack([jumps, lines[jumps]]),
+            skipped=[SkippedRow(int(piece.lines[row]), kind) for row, kind in kinds.items()],
         )
-        for what, some in lines.items()
-    ]
+        return Piece(frame, lines), summary
+
+    def kept_names(self, summaries: Sequence[PieceSummary], subject: str = "It") -> dict[str, str]:
+        """The final name of each column that is kept. A table without records, called `subject`, is refused."""
+        if not any(summary.n_records for summary in summaries):
+            raise NoRowsError(
+                f"{subject} has a header but no rows. If that {self.unit} is a record, give `header=False`."
+            )
+        has_cells = np.any([summary.has_cells for summary in summaries], axis=0)
+        return self.bounds.kept_names(has_cells)
+
+    def source(
+        self, names: dict[str, str], parts: Sequence[Part], schema: Mapping[str, Any], summaries: Sequence[PieceSummary]
+    ) -> Source:
+        """The source of parts that have the kept names and this polars schema, with notes on the skipped rows."""
+        skipped = list(self.skipped_above)
+        line_jumps = []
+        first_record = 0
+        for summary in summaries:
+            skipped += summary.skipped
+            line_jumps.append(summary.line_jumps + np.array([[first_record], [0]]))
+            first_record += summary.n_records
+
+        has_header = self.bounds.header is not None
+        return Source(
+            list(names.values()),
+            parts,
+            named=has_header,
+            first_is_unnamed=self.bounds.first_is_unnamed(names),
+            notes=skipped_notes(skipped, self.unit),
+            facts={"header": "yes" if has_header else "no"},
+            location=partial(_location, self.unit, np.hstack(line_jumps)),
+            schemas=[schema] * len(parts),
+        )
+
+    def _non_records(self, piece: Piece, *, is_first: bool, is_last: bool) -> RowKinds:
+        frame, bounds = piece.frame, self.bounds
+        kinds = dict.fromkeys(self._empty_non_records(piece), RowKind.EMPTY)
+        if self.options.keep_rows:
+            return kinds
+
+        if bounds.header is not None and not bounds.keeps_header_copies:
+            kinds |= repeated_headers(frame, bounds.header, kinds)
+        kinds |= totals(frame, kinds, starts_table=is_first, ends_table=is_last)
+        if is_last:
+            kinds |= closing_notes(frame, kinds)
+            kinds |= totals(frame, kinds, starts_table=is_first, ends_table=True)  # those above the notes
+
+        known = self.options.known
+        if known is not None:
+            doubtful = [row for row, kind in kinds.items() if kind in (RowKind.TOTALS, RowKind.TITLE_OR_NOTE)]
+            for row in doubtful:
+                if known.has_a_level(stripped_cells(frame, row), bounds.header):
+                    del kinds[row]
+        return kinds
+
+    def _empty_non_records(self, piece: Piece) -> list[int]:
+        """Where a record may be empty, only an empty row that also lacks its separators is no record."""
+        if not self.bounds.keeps_empty_rows:
+            return empty_rows(piece.frame)
+        if piece.n_cells is None:
+            return []
+        return [row for row in empty_rows(piece.frame) if piece.n_cells[row] < self.bounds.min_width]
+
+    def _check_widths(self, piece: Piece, non_records: RowKinds) -> None:
+        if piece.n_cells is None:
+            return
+        min_width = 0 if self.options.pad_rows else self.bounds.min_width
+        is_long = piece.n_cells > self.bounds.width
+        for row in np.flatnonzero(is_long | (piece.n_cells < min_width)).tolist():
+            if is_long[row]:
+                advice = "Quote the cell that holds the separator, or give `separator=`."
+            elif row in non_records:
+                continue
+            else:
+                advice = (
+                    "The file may be cut short: mend the line, "
+                    "or read the missing cells as blanks with `pad_rows=True`."
+                )
+            raise MorulaError(
+                f"Line {piece.lines[row]} has {piece.n_cells[row]} cells, "
+                f"but the table has {self.bounds.min_width} columns. {advice}"
+            )
+
+
+def kept_columns(frame: pl.DataFrame, names: dict[str, str]) -> pl.DataFrame:
+    """The columns that `Body.kept_names` lists, under their final names."""
+    return pl.DataFrame([frame.get_column(old).alias(new) for old, new in names.items()])
+
+
+def _location(unit: str, line_jumps: Array, record: int) -> str:
+    """Where a record stands in its file, such as "line 34"."""
+    last_jump = np.searchsorted(line_jumps[0], record, "right") - 1
+    jump_record, jump_line = line_jumps[:, last_jump]
+    return f"{unit} {jump_line + record - jump_record}"

@@ -1,230 +1,193 @@
-"""CSV and its kin, read as pieces that end where a record does."""
+"""CSV and other delimited text, read in pieces."""
 
+import codecs
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from morula._blocks.local import Backend, Job
-from morula._io.body import Piece, other_rows, skipped_notes
+from morula._io.body import Body, Piece, PieceSummary, kept_columns
 from morula._io.dialect import Dialect, LineError, detect_dialect
-from morula._io.header import HEAD_ROWS, Bounds, find_bounds, kept_columns
-from morula._io.inputs import Stamp
+from morula._io.header import n_head_rows
+from morula._io.inputs import FileState
 from morula._io.options import FileOptions, NoRowsError
-from morula._kernels.records import whole_records
+from morula._io.spans import Span, split_into_spans
 from morula._limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES
-from morula._table.source import PolarsPart, Source, check_width, pick_columns
+from morula._table.source import PolarsPart, Source, pick_columns
 from morula._table.typed import OriginalTypes
-from morula._types import Array
 from morula.errors import MorulaError
 
-_PIECE_BYTES = 1 << 24
-_HEAD_BYTES = 1 << 18
+_PIECE_BYTES = 1 << 24  # of text that one job parses
+_HEAD_BYTES = 1 << 18  # from which the dialect and the header are found
+_MIN_HEAD_LINE_ENDS = 40  # the head grows until it has this many
+_MEMORY_PER_BYTE = 6  # bytes in memory for each byte of text
+
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 
 
-class _Span(NamedTuple):
-    start: int
-    size: int
-    first_line: int
-    regular_rows: int | None  # the number of lines, if each is plain and they hold the right number of separators
-    has_long_line: bool
-    first: bool
-    last: bool
-
-
-class _Read(NamedTuple):
-    frame: pl.DataFrame | None
-    rows: int
-    jumps: Array  # (row, line) wherever lines and rows fall out of step
-    skipped: list[tuple[int, str]]
-    filled: Array
-
-
 @dataclass(frozen=True)
-class _Reader:
-    stamp: Stamp
-    dialect: Dialect
-    bounds: Bounds
-    options: FileOptions
+class DelimitedFile:
+    path: Path  # holds UTF-8
 
-    def read(self, span: _Span, keep: bool = True) -> _Read:
-        self.stamp.check()
-        with self.stamp.path.open("rb") as file:
-            file.seek(span.start)
-            data = file.read(span.size)
-        self.stamp.check()
-        piece = self._parse_plain(data, span) or self._parse_any(data, span)
-        if span.has_long_line:
-            _check_cells(piece)
-        others = other_rows(piece, self.bounds, self.options, first=span.first, last=span.last)
-        frame, lines = piece.frame, piece.lines
-        if others:
-            records = np.delete(np.arange(frame.height), list(others))
-            frame, lines = frame[records], lines[records]
-        jumps = np.flatnonzero(np.diff(lines, prepend=-1) != 1)
-        filled = np.array([count < frame.height for count in frame.null_count().row(0)])
-        skipped = [(int(piece.lines[row]), what) for row, what in others.items()]
-        return _Read(frame if keep else None, frame.height, np.stack([jumps, lines[jumps]]), skipped, filled)
+    @property
+    def bytes_in_memory(self) -> int:
+        return self.path.stat().st_size * _MEMORY_PER_BYTE
 
-    def load(self, span: _Span, names: dict[str, str], columns: list[int] | None = None) -> pl.DataFrame:
-        frame = self.read(span).frame
-        assert frame is not None
-        return pick_columns(kept_columns(frame, names), columns)
-
-    def _parse_plain(self, data: bytes, span: _Span) -> Piece | None:
-        """polars is fast, but it pads a short line in silence and cannot say where a long one is."""
-        if span.regular_rows is None:
-            return None
-        schema = dict.fromkeys(self.bounds.names(), pl.String)
-        separator, quote = self.dialect.separator, self.dialect.quote
-        try:
-            frame = pl.read_csv(data, has_header=False, schema=schema, separator=separator, quote_char=quote)
-        except (pl.exceptions.PolarsError, OSError):  # the latter if the text starts as zlib data does, with x^
-            return None
-        return Piece(frame, span.first_line + np.arange(frame.height)) if frame.height == span.regular_rows else None
-
-    def _parse_any(self, data: bytes, span: _Span) -> Piece:
-        width, lines, counts, rows = self.bounds.width, [], [], []
-        try:
-            text = _decoded(data)
-            for line, cells in self.dialect.with_escapes_of(text).rows(text):
-                lines.append(line)
-                counts.append(len(cells) if len(cells) <= width or any(map(str.strip, cells[width:])) else width)
-                rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
-        except LineError as error:
-            raise MorulaError(f"Line {span.first_line + error.args[0]} {error.args[1]}.") from None
-        schema = dict.fromkeys(self.bounds.names(), pl.String)
-        frame = pl.DataFrame(rows, schema=schema, orient="row").select(pl.all().replace("", None))
-        return Piece(frame, span.first_line + np.array(lines, int), np.array(counts, int))
-
-
-def _decoded(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        raise LineError(data.count(b"\n", 0, error.start), "is not in the file's encoding. Give --encoding") from None
-
-
-def _check_cells(piece: Piece) -> None:
-    for column in piece.frame.iter_columns():
-        if (long := (column.str.len_chars() > MAX_CELL_CHARACTERS).arg_true()).len():
-            raise MorulaError(
-                f"Line {piece.lines[long[0]]} has a cell past the limit of {MAX_CELL_CHARACTERS:,} characters."
+    def read(self, options: FileOptions, backend: Backend, *, keep: bool) -> Source:
+        state = FileState.of(self.path)
+        dialect, body, start, first_line = _parse_head(self.path, options)
+        parser = _SpanParser(state, dialect, body)
+        spans = list(
+            split_into_spans(
+                self.path, dialect, width=body.bounds.width, start=start, first_line=first_line, span_bytes=_PIECE_BYTES
             )
+        )
+        results = list(backend.run([Job(partial(parser.parse, span, keep)) for span in spans]))
+        summaries = [result.summary for result in results]
+        names = body.kept_names(summaries)
+
+        parts = []
+        for span, (frame, summary) in zip(spans, results, strict=True):
+            if summary.n_records == 0:
+                continue
+            if frame is None:
+                parts.append(PolarsPart(partial(parser.load, span, names)))
+            else:
+                parts.append(PolarsPart(partial(pick_columns, kept_columns(frame, names))))
+        source = body.source(names, parts, dict.fromkeys(names.values(), pl.String), summaries)
+        return replace(
+            source,
+            decimal="." if dialect.separator == "," else None,
+            facts={"separator": dialect.separator_name} | source.facts,
+            original_types=partial(OriginalTypes, is_text=True),
+        )
 
 
-def read_delimited(path: Path, options: FileOptions, backend: Backend, *, keep: bool) -> Source:
-    """`path` holds UTF-8. With `keep` the cells stay in memory; without, each pass parses its piece again."""
-    stamp = Stamp.of(path)
-    head, mark = _head(path)
+class _Head(NamedTuple):
+    dialect: Dialect
+    body: Body
+    start: int  # the byte at which the body starts
+    first_line: int  # and its line, from 1
+
+
+def _parse_head(path: Path, options: FileOptions) -> _Head:
+    marked_head = _first_lines(path)
+    head = marked_head.removeprefix(codecs.BOM_UTF8)
     try:
-        text = _decoded(head)
+        text = _decode(head)
         if not text.strip(' \t\r\n,;|"'):
             raise NoRowsError("It is empty.")
         dialect = detect_dialect(text, options.separator)
-        records = list(islice(dialect.rows(text), HEAD_ROWS + (options.skip_rows or 0)))
+        numbered_rows = list(islice(dialect.rows(text), n_head_rows(options)))
     except LineError as error:
-        raise MorulaError(f"Line {error.args[0] + 1} {error.args[1]}.") from None
-    rows = [[cell.strip() for cell in cells] for _, cells in records]
-    check_width(max(map(len, rows)))
-    bounds = find_bounds(rows, options)
-    lines_above = records[bounds.body][0] if bounds.body < len(records) else len(head.splitlines())
-    start = mark + sum(len(line[0]) for line in islice(_LINE.finditer(head), lines_above))
-    reader = _Reader(stamp, dialect, bounds, options)
-    spans = list(_spans(reader, start, lines_above + 1))
-    reads = list(backend.run([Job(partial(reader.read, span, keep)) for span in spans]))
-    if not any(read.rows for read in reads):
-        raise NoRowsError("It has a header but no rows. If that line is a record, give --no-header.")
+        raise error.for_user(first_line=1) from None
 
-    names = bounds.kept_names(np.any([read.filled for read in reads], axis=0))
-    parts = [
-        PolarsPart(
-            partial(reader.load, span, names)
-            if read.frame is None
-            else partial(pick_columns, kept_columns(read.frame, names))
-        )
-        for span, read in zip(spans, reads, strict=True)
-        if read.rows
-    ]
-    starts = np.cumsum([0] + [read.rows for read in reads])
-    jumps = np.hstack([read.jumps + np.array([[first], [0]]) for read, first in zip(reads, starts, strict=False)])
-    skipped = [(records[row][0] + 1, what) for row, what in bounds.skipped] + [s for r in reads for s in r.skipped]
-    return Source(
-        list(names.values()),
-        parts,
-        named=bounds.header is not None,
-        decimal="." if dialect.separator == "," else None,
-        notes=skipped_notes(skipped, "line"),
-        facts={"separator": str(dialect), "header": "no" if bounds.header is None else "yes"},
-        location=partial(_line_of, jumps),
-        first_is_unnamed=bounds.first_is_unnamed(names),
-        schemas=[dict.fromkeys(names.values(), pl.String)] * len(parts),
-        original_types=partial(OriginalTypes, is_text=True),
-    )
+    lines = [line + 1 for line, _ in numbered_rows]
+    rows = [list(map(str.strip, cells)) for _, cells in numbered_rows]
+    body = Body.find(rows, lines, options, unit="line")
+
+    body_start = body.bounds.body_start
+    first_line = lines[body_start] if body_start < len(lines) else len(head.splitlines()) + 1
+    lines_above = islice(_LINE.finditer(head), first_line - 1)
+    start = len(marked_head) - len(head) + sum(len(line[0]) for line in lines_above)
+    return _Head(dialect, body, start, first_line)
 
 
-def _line_of(jumps: Array, row: int) -> str:
-    first, line = jumps[:, np.searchsorted(jumps[0], row, "right") - 1]
-    return f"line {line + row - first}"
-
-
-def _head(path: Path) -> tuple[bytes, int]:
-    """The first whole lines, and the size of the byte-order mark before them."""
+def _first_lines(path: Path) -> bytes:
+    """Whole lines from the start of a file."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-        while (
-            head.count(b"\n") + head.count(b"\r") < 40 and len(head) < MAX_LINE_BYTES and (more := file.read(len(head)))
-        ):
+        while head.count(b"\n") + head.count(b"\r") < _MIN_HEAD_LINE_ENDS and len(head) < MAX_LINE_BYTES:
+            more = file.read(len(head))
+            if not more:
+                break
             head += more
-        if file.read(1):
-            head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-            if not head:
-                raise MorulaError(f"Line 1 is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
-    unmarked = head.removeprefix(b"\xef\xbb\xbf")
-    return unmarked, len(head) - len(unmarked)
+        if not file.read(1):
+            return head
+    last_line_end = max(head.rfind(b"\n"), head.rfind(b"\r"))
+    if last_line_end < 0:
+        raise MorulaError(f"Line 1 is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+    return head[: last_line_end + 1]
 
 
-def _spans(reader: _Reader, start: int, line: int) -> Iterator[_Span]:
-    (separator, quote, escape, doubles_escapes), first, window = reader.dialect, True, _PIECE_BYTES
-    with reader.stamp.path.open("rb") as file:
-        end, room = _end_of_text(file, start), np.empty(0, np.uint8)
-        while start < end:
-            last = end - start < 1.25 * window  # so that the last piece holds all that closes the table
-            file.seek(start)
-            wanted = end - start + 2 if last else window + 1
-            room = room if len(room) >= wanted else np.empty(wanted, np.uint8)  # reused, since fresh pages are slow
-            data = room[:wanted]
-            file.readinto(data.data)
-            if last:
-                data[-2:] = ord("\n")
-            if escape:
-                masked = data.tobytes().replace(2 * escape.encode(), b"..") if doubles_escapes else data.tobytes()
-                data = np.frombuffer(masked.replace(f"{escape}{quote}".encode(), b".."), np.uint8)
-            size, records, lines, marks, longest, plain = whole_records(data, ord(separator), ord(quote))
-            if last and size < len(data) - 1:
-                raise MorulaError(f"Line {line + lines} has a quote that never closes. The file may be cut short.")
-            if not size:
-                if window > MAX_LINE_BYTES:
-                    raise MorulaError(
-                        f"Line {line} has a quote that never closes, or is past {MAX_LINE_BYTES:,} bytes."
-                    )
-                window *= 2
-                continue
-            regular = plain and not escape and separator != " " and records == lines
-            regular &= marks == records * (reader.bounds.width - 1)
-            size = min(size, end - start)
-            yield _Span(start, size, line, lines if regular else None, longest > MAX_CELL_CHARACTERS, first, last)
-            start, line, first, window = start + size, line + lines, False, _PIECE_BYTES
+class _ParsedSpan(NamedTuple):
+    frame: pl.DataFrame | None  # the records, if they are kept
+    summary: PieceSummary
 
 
-def _end_of_text(file: BinaryIO, start: int) -> int:
-    """Where the file ends, but for empty lines and the end mark of DOS."""
-    tail_start = file.seek(max(start, file.seek(0, 2) - 4096))
-    return tail_start + len(file.read().rstrip(b"\r\n\x1a"))
+@dataclass(frozen=True)
+class _SpanParser:
+    state: FileState
+    dialect: Dialect
+    body: Body
+
+    def parse(self, span: Span, keep: bool) -> _ParsedSpan:
+        self.state.check_unchanged()
+        with self.state.path.open("rb") as file:
+            file.seek(span.start)
+            data = file.read(span.n_bytes)
+        self.state.check_unchanged()
+
+        piece = self._parse_with_polars(data, span) or self._parse_with_csv(data, span)
+        if span.has_long_line:
+            _check_cell_lengths(piece)
+        records, summary = self.body.select_records(piece, is_first=span.is_first, is_last=span.is_last)
+        return _ParsedSpan(records.frame if keep else None, summary)
+
+    def load(self, span: Span, names: dict[str, str], columns: list[int] | None = None) -> pl.DataFrame:
+        frame = self.parse(span, keep=True).frame
+        assert frame is not None
+        return pick_columns(kept_columns(frame, names), columns)
+
+    def _parse_with_polars(self, data: bytes, span: Span) -> Piece | None:
+        """Only for regular rows: polars is fast, but pads a short line in silence and cannot locate a long one."""
+        if span.n_regular_rows is None:
+            return None
+        schema = dict.fromkeys(self.body.bounds.names(), pl.String)
+        try:
+            frame = pl.read_csv(
+                data, has_header=False, schema=schema, separator=self.dialect.separator, quote_char=self.dialect.quote
+            )
+        except (pl.exceptions.PolarsError, OSError):  # the latter if the text starts as zlib data does, with x^
+            return None
+        if frame.height != span.n_regular_rows:
+            return None
+        return Piece(frame, span.first_line + np.arange(frame.height))
+
+    def _parse_with_csv(self, data: bytes, span: Span) -> Piece:
+        width = self.body.bounds.width
+        rows, lines, n_cells = [], [], []
+        try:
+            text = _decode(data)
+            for line, cells in self.dialect.with_escapes_of(text).rows(text):
+                has_only_empty_extras = len(cells) > width and not any(map(str.strip, cells[width:]))
+                n_cells.append(width if has_only_empty_extras else len(cells))
+                rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
+                lines.append(line)
+        except LineError as error:
+            raise error.for_user(span.first_line) from None
+        schema = dict.fromkeys(self.body.bounds.names(), pl.String)
+        frame = pl.DataFrame(rows, schema=schema, orient="row").select(pl.all().replace("", None))
+        return Piece(frame, span.first_line + np.array(lines, int), np.array(n_cells, int))
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start)
+        raise LineError(line, "is not in the file's encoding. Give `encoding=`") from None
+
+
+def _check_cell_lengths(piece: Piece) -> None:
+    for column in piece.frame.iter_columns():
+        long_rows = (column.str.len_chars() > MAX_CELL_CHARACTERS).arg_true()
+        if not long_rows.is_empty():
+            line = piece.lines[long_rows[0]]
+            raise MorulaError(f"Line {line} has a cell past the limit of {MAX_CELL_CHARACTERS:,} characters.")

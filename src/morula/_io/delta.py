@@ -7,9 +7,15 @@ import polars as pl
 
 from morula.errors import MorulaError
 
+DELTA_LOG = "_delta_log"
+
+
+def is_delta_table(folder: Path) -> bool:
+    return (folder / DELTA_LOG).is_dir()
+
 
 def copy_live_rows(folder: Path, target: Path) -> Path:
-    """As one Parquet file, so that every pass sees the same version in the same order."""
+    """Copy them to one Parquet file, so that every pass sees the same version in the same order."""
     if find_spec("deltalake") is None:
         raise MorulaError("It is a Delta table. Reading one needs morula's [delta] extra.")
     try:

@@ -1,4 +1,4 @@
-"""Whether a row names the columns, judged from the rows below it. All cells are stripped."""
+"""Whether a row names the columns, going by the rows below it. All cells are stripped."""
 
 import re
 from collections import Counter
@@ -12,137 +12,199 @@ from morula._table.personal import is_personal
 
 Row = list[str]
 
+MIN_ROWS_FOR_UNITS = 4  # below a header, for the first of them to be suspected of holding units or names
+
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 _NOT_TICKED = re.compile(r"0|no|n|false|off|un(?:checked|ticked|selected)|not? .*")
 _TICKS = frozenset({"1", "yes", "y", "true", "t", "x", "on", "checked", "ticked", "selected"})
 _NON_ANSWERS = frozenset({"unknown", "refused", "don't know", "not stated", "not applicable", "no answer"})
-_STRONG = 3  # votes for a cell that is hard to explain the other way; any other has one
-_COMMON_COPIES = 0.08  # of the rows: a header that a report repeats is rarer than this, or evenly spaced
+
+# Numbers that may name columns.
+_MAX_NAME_DIGITS = 4
+_FIRST_YEAR = 1900
+_LAST_YEAR = 2100
+_YEAR_STEPS = frozenset({1, 2, 5, 10})
+_ROWS_PER_CHANCE_COUNT = 20  # one record in this many may count up too, by chance
+
+_CELLS_CHECKED = 20  # at the top of a column, to see whether it holds values
+_MIN_VALUE_SHARE = 0.8  # of those cells
+_FREE_TEXT_SHARE = 0.7  # of distinct cells, from which a new word says nothing about its row
+_STRONG_VOTE = 3  # for a cell that is hard to explain the other way; any other has one vote
+_MIN_EXPECTED_EMPTY_RECORDS = 0.2  # among the rows examined, for an empty row to pass for a record
+
+# Copies of the first row further down.
+_COMMON_COPY_SHARE = 0.08  # of the rows: a header that a report repeats is rarer than this, or evenly spaced
+_MAX_HEADER_GAPS = 2  # different distances between copies that still count as evenly spaced
+_RARITY_MARGIN = 4  # a record may be this many times rarer than any other, if it is spelt as they are
 
 
 def is_value(cell: str) -> bool:
+    """Whether it is a number, a date or a personal detail, none of which is a likely name for a column."""
     return looks_like_number(cell) or (cell[-1:].isalnum() and is_date(cell)) or is_personal(cell)
 
 
 def counts_up(cells: list[str]) -> bool:
-    """Years, or columns numbered from 0 or 1."""
-    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 5 for cell in cells):
+    """Whether they are years, or the numbers of columns from 0."""
+    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) <= _MAX_NAME_DIGITS for cell in cells):
         return False
     numbers = [int(cell) for cell in cells]
     steps = {after - before for before, after in pairwise(numbers)}
-    years = 1900 <= numbers[0] <= numbers[-1] <= 2100 and steps <= {1, 2, 5, 10}
-    return years or (steps == {1} and numbers[0] == 0 and len(numbers) > 2)
+    are_years = _FIRST_YEAR <= numbers[0] <= numbers[-1] <= _LAST_YEAR and steps <= _YEAR_STEPS
+    are_indices = numbers[0] == 0 and steps == {1} and len(numbers) > 2
+    return are_years or are_indices
 
 
 class FirstRow:
     """A possible header, and what the rows below it hold."""
 
     def __init__(self, row: Row, below: list[Row]) -> None:
-        self.row, self.keys = row, [cell.lower() for cell in row]
-        below = [other for other in below if any(other)]
-        is_copy = [[cell.lower() for cell in other] == self.keys for other in below]
-        self.copies = [at for at, copy in enumerate(is_copy, 1) if copy]
-        self.body = [other for other, copy in zip(below, is_copy, strict=True) if not copy]
-        typical = self.body[1:] if len(self.body) > 3 else self.body  # the next row may hold units
-        self.cells = [
-            [cell for other in typical if (cell := other[at].lower()) not in NO_VALUE] for at in range(len(row))
-        ]
-        self.numeric = [bool(cells) and sum(map(is_value, cells[:20])) >= 0.8 * len(cells[:20]) for cells in self.cells]
+        self.row = row
+        self.keys = _lowered(row)
+        self.body: list[Row] = []  # the rows below, but for empty ones and copies of this one
+        self.copy_offsets: list[int] = []  # how far below each copy stands
+        for offset, other in enumerate(filter(any, below), 1):
+            if _lowered(other) == self.keys:
+                self.copy_offsets.append(offset)
+            else:
+                self.body.append(other)
+
+        typical_rows = self.body[1:] if len(self.body) >= MIN_ROWS_FOR_UNITS else self.body
+        self.columns = [_present_cells(typical_rows, index) for index in range(len(row))]
+        self.is_numeric = [_holds_values(cells) for cells in self.columns]
 
     @cached_property
     def recurs(self) -> list[bool]:
         """For each of its cells, whether another row holds it too."""
-        return [bool(key) and any(other[at].lower() == key for other in self.body) for at, key in enumerate(self.keys)]
+        return [bool(key) and self._occurs_below(key, index) for index, key in enumerate(self.keys)]
 
     def is_header(self) -> bool:
-        values = [cell for cell in self._over_numbers(self.row) if is_value(cell)]
-        if counts_up(values) and sum(counts_up(self._over_numbers(row)) for row in self.body) <= len(self.body) // 20:
+        over_numbers = self._in_numeric_columns(self.row)
+        values = [cell for cell in over_numbers if is_value(cell)]
+        if counts_up(values) and not self._records_count_up():
             return True
-        if values and len(values) == len(self._over_numbers(self.row)):
+        if values and len(values) == len(over_numbers):
             return False
-        if self._is_one_of_many_copies() and not all(map(self._is_tick_box, range(len(self.row)))):
+        if self._recurs_like_a_record() and not all(map(self._is_tick_box, range(len(self.row)))):
             return False
-        votes = [self._vote(at) for at, key in enumerate(self.keys) if key not in NO_VALUE]
+        votes = [self._vote(index) for index, key in enumerate(self.keys) if key not in NO_VALUE]
         return sum(votes) > 0 or min(votes, default=0) >= 0
 
     def could_be_a_record(self) -> bool:
         """If so, a copy of it further down is one, such as that of somebody who ticked every box."""
-        answers = (
-            recurs or not cells for recurs, cells, key in zip(self.recurs, self.cells, self.keys, strict=True) if key
-        )
-        return all(answers) or self._is_one_of_many_copies()
+        named = [index for index, key in enumerate(self.keys) if key]
+        every_name_is_a_level = all(self.recurs[index] or not self.columns[index] for index in named)
+        return every_name_is_a_level or self._recurs_like_a_record()
 
-    def may_have_blank_records(self) -> bool:
-        """Whether every column is so often blank that some record should be blank throughout."""
-        expected = float(len(self.body))
-        for at in range(len(self.row)):
-            expected *= sum(not other[at] for other in self.body) / max(len(self.body), 1)
-        return expected >= 0.2
+    def may_have_empty_records(self) -> bool:
+        """Whether every column is so often empty that some record should be empty throughout."""
+        n_expected = float(len(self.body))
+        for index in range(len(self.row)):
+            n_empty = sum(not other[index] for other in self.body)
+            n_expected *= n_empty / max(len(self.body), 1)
+        return n_expected >= _MIN_EXPECTED_EMPTY_RECORDS
 
-    def _vote(self, at: int) -> int:
-        """Above 0 for a header, below for a record."""
-        cell, cells = self.row[at], self.cells[at]
-        if self.numeric[at]:
-            if is_value(cell):
-                return -_STRONG
-            return -1 if self.recurs[at] or cell.lower() in _NON_ANSWERS else _STRONG
-        if len(set(cells)) >= 0.7 * len(cells) or self._is_tick_box(at):
+    def has_row_names(self) -> bool:
+        return len(set(self.columns[0])) == len(self.columns[0])
+
+    def are_names(self, row: Row) -> bool:
+        """Whether another row is distinct words, over all columns but at most one, that no record holds."""
+        names = [cell for cell in row if cell]
+        if len(names) < len(row) - 1 or len(set(names)) < len(names):
+            return False
+        if any(map(is_value, names)) or any(map(_BRACKETED.fullmatch, names)):
+            return False
+        return not self._shares_a_cell_with_records(row)
+
+    def are_units(self, row: Row) -> bool:
+        """Whether another row holds the units of the numeric columns."""
+        if set(row) == {"", "-"}:  # a dash for each column that has no unit
+            return True
+        units = self._in_numeric_columns(row)
+        if not units or any(map(is_value, row)) or self._shares_a_cell_with_records(row):
+            return False
+        if not _NON_ANSWERS.isdisjoint(_lowered(units)):
+            return False
+        other_cells = [cell for cell in row if cell.lower() not in NO_VALUE and cell not in units]
+        return len(set(units)) > 1 or all(map(_BRACKETED.fullmatch, other_cells))
+
+    def _vote(self, index: int) -> int:
+        """What one column says of the row: above 0 for a header, below 0 for a record."""
+        if self.is_numeric[index]:
+            if is_value(self.row[index]):
+                return -_STRONG_VOTE
+            return -1 if self.recurs[index] or self.keys[index] in _NON_ANSWERS else _STRONG_VOTE
+        cells = self.columns[index]
+        is_free_text = len(set(cells)) >= _FREE_TEXT_SHARE * len(cells)
+        if is_free_text or self._is_tick_box(index):
             return 0
-        if self.recurs[at]:
+        if self.recurs[index]:
             return -1
-        return _STRONG if self._is_spelt_otherwise(at) else 1
+        return _STRONG_VOTE if self._is_spelt_otherwise(index) else 1
 
-    def _is_tick_box(self, at: int) -> bool:
-        """A column that holds its own name where it was ticked."""
-        key, cells = self.keys[at], self.cells[at]
-        ticked = {cell for cell in cells if cell == key or not _NOT_TICKED.fullmatch(cell)}
-        has_unticked = any(other[at].lower() != key for other in self.body)
+    def _is_tick_box(self, index: int) -> bool:
+        """Whether a column holds its own name where it was ticked."""
+        key = self.keys[index]
+        ticked = {cell for cell in self.columns[index] if cell == key or not _NOT_TICKED.fullmatch(cell)}
+        has_unticked = any(other[index].lower() != key for other in self.body)
         is_a_name = key not in _TICKS and not _NOT_TICKED.fullmatch(key) and self.keys.count(key) == 1
         return ticked == {key} and has_unticked and is_a_name
 
-    def _is_spelt_otherwise(self, at: int) -> bool:
-        return _spelling(self.row[at]) not in {_spelling(other[at]) for other in self.body}
+    def _is_spelt_otherwise(self, index: int) -> bool:
+        styles_below = {_spelling_style(other[index]) for other in self.body}
+        return _spelling_style(self.row[index]) not in styles_below
 
-    def _is_one_of_many_copies(self) -> bool:
-        """Whether the row comes back as records do, and not as the header of a joined or paged file does."""
-        if not self.copies or any(self.numeric):
+    def _recurs_like_a_record(self) -> bool:
+        """Whether the row comes back as records do, and not as the header of a concatenated or paged file does."""
+        n_copies = len(self.copy_offsets)
+        if n_copies == 0 or any(self.is_numeric):
             return False
-        gaps = {after - before for before, after in pairwise([0, *self.copies])}
-        if len(gaps) > 2 and len(self.copies) >= _COMMON_COPIES * len(self.body):
+        gaps = {after - before for before, after in pairwise([0, *self.copy_offsets])}
+        if len(gaps) > _MAX_HEADER_GAPS and n_copies >= _COMMON_COPY_SHARE * len(self.body):
             return True
+
         # Where each cell decides the rest of its row, a record's cells occur only in its copies.
-        rows = Counter(map(tuple, self.body))
-        columns = range(len(self.row))
-        if 2 * len(rows) > max(len(self.body), 2) or any(len({row[at] for row in rows}) < len(rows) for at in columns):
+        row_counts = Counter(map(tuple, self.body))
+        rows_repeat = 2 * len(row_counts) <= max(len(self.body), 2)
+        if not rows_repeat or not _no_two_share_a_cell(list(row_counts)):
             return False
-        margin = 1 if any(map(self._is_spelt_otherwise, columns)) else 4
-        return margin * (len(self.copies) + 1) >= min(rows.values(), default=0)
+        is_spelt_otherwise = any(map(self._is_spelt_otherwise, range(len(self.row))))
+        margin = 1 if is_spelt_otherwise else _RARITY_MARGIN
+        return margin * (n_copies + 1) >= min(row_counts.values(), default=0)
 
-    def _over_numbers(self, row: Row) -> list[str]:
-        return [
-            cell for cell, numeric in zip(row, self.numeric, strict=True) if numeric and cell.lower() not in NO_VALUE
-        ]
+    def _records_count_up(self) -> bool:
+        n_counting = sum(counts_up(self._in_numeric_columns(row)) for row in self.body)
+        return n_counting > len(self.body) // _ROWS_PER_CHANCE_COUNT
 
-    def _recurring(self, row: Row) -> int:
-        return sum(cell.lower() in cells for cell, cells in zip(row, self.cells, strict=True))
+    def _in_numeric_columns(self, row: Row) -> list[str]:
+        """The cells of a row that stand in numeric columns and are not missing."""
+        cells = zip(row, self.is_numeric, strict=True)
+        return [cell for cell, is_numeric in cells if is_numeric and cell.lower() not in NO_VALUE]
 
-    def has_row_names(self) -> bool:
-        return len(set(self.cells[0])) == len(self.cells[0])
+    def _occurs_below(self, key: str, index: int) -> bool:
+        return any(other[index].lower() == key for other in self.body)
 
-    def are_names(self, row: Row) -> bool:
-        named = [cell for cell in row if cell]
-        distinct_words = len(set(named)) == len(named) >= len(row) - 1 and not any(map(is_value, named))
-        return distinct_words and not self._recurring(row) and not any(map(_BRACKETED.fullmatch, named))
-
-    def are_units(self, row: Row) -> bool:
-        units = self._over_numbers(row)
-        if set(row) == {"", "-"}:  # a dash for each column that has no unit
-            return True
-        if not units or any(map(is_value, row)) or self._recurring(row) or _NON_ANSWERS & set(map(str.lower, units)):
-            return False
-        others = [cell for cell in row if cell.lower() not in NO_VALUE and cell not in units]
-        return len(set(units)) > 1 or all(map(_BRACKETED.fullmatch, others))
+    def _shares_a_cell_with_records(self, row: Row) -> bool:
+        return any(cell.lower() in cells for cell, cells in zip(row, self.columns, strict=True))
 
 
-def _spelling(cell: str) -> tuple[bool, bool, bool]:
+def _lowered(row: Row) -> Row:
+    return [cell.lower() for cell in row]
+
+
+def _present_cells(rows: list[Row], index: int) -> list[str]:
+    """The cells of one column that are not missing, in lower case."""
+    cells = [row[index].lower() for row in rows]
+    return [cell for cell in cells if cell not in NO_VALUE]
+
+
+def _holds_values(cells: list[str]) -> bool:
+    checked = cells[:_CELLS_CHECKED]
+    return bool(checked) and sum(map(is_value, checked)) >= _MIN_VALUE_SHARE * len(checked)
+
+
+def _no_two_share_a_cell(rows: list[tuple[str, ...]]) -> bool:
+    return all(len(set(column)) == len(rows) for column in zip(*rows, strict=True))
+
+
+def _spelling_style(cell: str) -> tuple[bool, bool, bool]:
     return cell.islower(), cell.isupper(), "_" in cell

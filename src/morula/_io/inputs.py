@@ -14,49 +14,70 @@ from morula.errors import MorulaError
 TABLE_ENDINGS = (".csv", ".tsv", ".gz", ".parquet", ".pq", ".parq", ".xlsx", ".xlsm", ".xls", ".arff")
 
 
-class Stamp(NamedTuple):
+class FileState(NamedTuple):
     """A file as it was when it was first read. Streamed rows are read from it again."""
 
     path: Path
-    state: tuple[int, int, int] | None
+    size_and_times: tuple[int, int, int] | None  # None if it does not exist
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    def of(cls, path: Path) -> "FileState":
         try:
             status = path.stat()
         except FileNotFoundError:
             return cls(path, None)
         return cls(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
-    def check(self) -> None:
-        if Stamp.of(self.path) != self:
+    def check_unchanged(self) -> None:
+        if FileState.of(self.path) != self:
             raise MorulaError(f"{self.path.name} has changed or gone since it was first read. Read it afresh.")
 
 
+class _Identity(NamedTuple):
+    """What is the same under every name of one file."""
+
+    device: int
+    inode: int
+    modified_ns: int  # since the inode of a deleted file is used again
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "_Identity":
+        return cls(status.st_dev, status.st_ino, status.st_mtime_ns)
+
+
+class _Content(NamedTuple):
+    size: int
+    digest: bytes
+
+
 class InputFile(NamedTuple):
-    """Known by its place, or as the same file under another name or, if it came through a pipe, by its bytes."""
+    """Known by its path, or as the same file under another name or, if it came through a pipe, by its bytes."""
 
     path: Path | None = None
-    identity: tuple[int, int, int] | None = None  # with the time, since the number of a deleted file is used again
-    content: tuple[int, bytes] | None = None
+    identity: _Identity | None = None
+    content: _Content | None = None
 
     @classmethod
     def at(cls, path: Path) -> "InputFile":
         resolved = Path(os.path.realpath(path))
-        return cls(resolved, _identity(resolved.stat()) if resolved.exists() else None)
+        return cls(resolved, _Identity.of(resolved.stat()) if resolved.exists() else None)
 
     @classmethod
     def piped_into(cls, copy: Path) -> "InputFile":
-        return cls(content=(copy.stat().st_size, _digest(copy)))
+        return cls(content=_Content(copy.stat().st_size, _digest(copy)))
 
     def is_changed_by(self, target: Path) -> bool:
+        """Whether writing to that resolved path would change this file or folder."""
         if self.path is not None and (self.path == target or self.path in target.parents):
             return True
         if not target.is_file():
             return False
         status = target.stat()
-        has_the_bytes = self.content and self.content[0] == status.st_size and self.content[1] == _digest(target)
-        return self.identity == _identity(status) or bool(has_the_bytes)
+        if self.identity == _Identity.of(status):
+            return True
+        if self.content is None:
+            return False
+        return self.content.size == status.st_size and self.content.digest == _digest(target)
 
 
 def is_path(data: Any) -> bool:
@@ -70,7 +91,10 @@ def input_files(data: Any) -> tuple[InputFile, ...]:
     if data == "-":
         return (InputFile(identity=_stream_identity(sys.stdin)),)
     path = Path(data).expanduser()
-    return tuple(map(InputFile.at, [path, *(walk(path) if path.is_dir() else ())]))
+    paths = [path]
+    if path.is_dir():
+        paths += walk(path)
+    return tuple(map(InputFile.at, paths))
 
 
 def walk(folder: Path, seen: frozenset[str] = frozenset()) -> Iterator[Path]:
@@ -96,8 +120,11 @@ def check_outputs(
             raise MorulaError("Cannot write to standard output: that would change the input.")
     elif rows is not None:
         targets.add(_checked_target(rows, inputs))
-    for path in (path for path in others if path is not None):
-        target, name = _checked_target(path, inputs), os.fspath(path)
+    for path in others:
+        if path is None:
+            continue
+        name = os.fspath(path)
+        target = _checked_target(path, inputs)
         if target.is_dir() or name.endswith(("/", os.sep)):
             raise MorulaError(f"Cannot write {name}: it is a folder. Name a file.")
         if target.exists() and target.name.lower().endswith(TABLE_ENDINGS):
@@ -108,7 +135,8 @@ def check_outputs(
 
 
 def _checked_target(path: PathLike, inputs: Sequence[InputFile]) -> Path:
-    name, target = os.fspath(path), Path(os.path.realpath(Path(path).expanduser()))
+    """The resolved path, if it can be written."""
+    target = Path(os.path.realpath(Path(path).expanduser()))
     try:
         if any(file.is_changed_by(target) for file in inputs):
             problem = "that would change the input. Choose another path"
@@ -122,18 +150,14 @@ def _checked_target(path: PathLike, inputs: Sequence[InputFile]) -> Path:
             return target
     except OSError as error:
         problem = error.strerror or str(error)
-    raise MorulaError(f"Cannot write {name}: {problem}.")
+    raise MorulaError(f"Cannot write {os.fspath(path)}: {problem}.")
 
 
-def _identity(status: os.stat_result) -> tuple[int, int, int]:
-    return status.st_dev, status.st_ino, status.st_mtime_ns
-
-
-def _stream_identity(stream: IO[Any]) -> tuple[int, int, int] | None:
-    """Of the file that a shell redirected. None for a terminal or a pipe."""
+def _stream_identity(stream: IO[Any]) -> _Identity | None:
+    """That of the file that a shell redirected. None for a terminal or a pipe."""
     with suppress(OSError, ValueError, AttributeError):
         if stream.seekable() and not stream.isatty():
-            return _identity(os.fstat(stream.fileno()))
+            return _Identity.of(os.fstat(stream.fileno()))
     return None
 
 

@@ -22,25 +22,31 @@ class Known:
 
     @property
     def width(self) -> int | None:
-        """Of a file without a header."""
+        """The number of columns that a file without a header would have."""
         return None if self.schema is None else len(self.schema.columns)
 
     def is_header(self, row: Sequence[str]) -> bool:
         if not self.names or len(row) < len(self.names):
             return False
-        return set(row).issuperset(self.names) or set(map(name_key, row)).issuperset(map(name_key, self.names))
+        if set(row).issuperset(self.names):
+            return True
+        return set(map(name_key, row)).issuperset(map(name_key, self.names))
 
     def is_record(self, row: Sequence[str], header: Sequence[str] | None = None) -> bool:
-        """Whether most of its cells are what the model knows their columns to hold."""
-        fitting = [_fits(column, cell) for column, cell in self._cells(row, header) if cell.lower() not in NO_VALUE]
-        return any(fitting) and 2 * sum(fitting) >= len(fitting)
+        """Whether at least half of its cells are what the model knows their columns to hold."""
+        cells = self._cells_by_column(row, header)
+        matches = [_belongs_in(column, cell) for column, cell in cells if cell.lower() not in NO_VALUE]
+        return any(matches) and 2 * sum(matches) >= len(matches)
 
-    def holds_an_answer(self, row: Sequence[str], header: Sequence[str] | None) -> bool:
-        """Whether some word of it is a level, as "Average" may be."""
-        words = [(column, cell) for column, cell in self._cells(row, header) if not looks_like_number(cell)]
-        return any(column.has_levels and _fits(column, cell) for column, cell in words)
+    def has_a_level(self, row: Sequence[str], header: Sequence[str] | None) -> bool:
+        """Whether some word of it is a level of its column, as "Average" may be."""
+        return any(
+            column.has_levels and not looks_like_number(cell) and _belongs_in(column, cell)
+            for column, cell in self._cells_by_column(row, header)
+        )
 
-    def _cells(self, row: Sequence[str], header: Sequence[str] | None) -> list[tuple[Column, str]]:
+    def _cells_by_column(self, row: Sequence[str], header: Sequence[str] | None) -> list[tuple[Column, str]]:
+        """Each column that the model uses, with its cell: by name under the model's header, or else by position."""
         if self.schema is None:
             return []
         if header is not None and self.is_header(header):
@@ -51,7 +57,9 @@ class Known:
         return [(column, cell) for column, cell in zip(self.schema.columns, row, strict=False) if column.role == "fit"]
 
 
-def _fits(column: Column, cell: str) -> bool:
+def _belongs_in(column: Column, cell: str) -> bool:
     if column.number is not None:
         return looks_like_number(cell.removesuffix(column.number.unit).strip())
-    return column.codes_of([cell])[0] >= FIRST_LEVEL if column.has_levels else is_date(cell)
+    if column.has_levels:
+        return bool(column.codes_of([cell])[0] >= FIRST_LEVEL)
+    return is_date(cell)

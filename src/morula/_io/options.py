@@ -7,7 +7,10 @@ from morula._io.known import Known
 from morula._table.source import Source
 from morula.errors import MorulaError
 
-DEFAULT_MEMORY = 1_000_000_000
+DEFAULT_MEMORY = 1_000_000_000  # bytes
+
+_SIZE = re.compile(r"\s*(?P<number>\d+(?:\.\d+)?)\s*(?:(?P<prefix>[kmgt])(?P<binary>i?))?b?\s*")
+_POWER_OF_PREFIX = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 _FORMATS_OF = {
     "sheet": ["workbook"],
@@ -21,7 +24,7 @@ _FORMATS_OF = {
 
 
 class NoRowsError(MorulaError):
-    """A fault in a file of its own, but not in one part of a folder."""
+    """A file has no records. That is an error in a file of its own, but not in one part of a folder."""
 
 
 @dataclass(frozen=True)
@@ -32,19 +35,20 @@ class FileOptions:
     header: bool | None = None
     skip_rows: int | None = None
     keep_rows: bool = False  # take units, totals and notes for records
-    pad_rows: bool = False  # take the missing cells of a short line for blanks
+    pad_rows: bool = False  # take the cells that a short line lacks for missing values
     memory: str | int | None = None
     known: Known | None = None  # set by morula, not by the user
 
     @property
     def budget(self) -> int:
-        """Bytes of cells that may be held at once."""
+        """Bytes of cells that may be in memory at once."""
         if self.memory is None:
             return DEFAULT_MEMORY
-        size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", str(self.memory).lower())
-        if size is None or not float(size[1]):
+        size = _SIZE.fullmatch(str(self.memory).lower())
+        if size is None or float(size["number"]) == 0:
             raise MorulaError(f"The memory budget is a size such as 500MB or 2GB, not {self.memory!r}.")
-        return int(float(size[1]) * (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " "))
+        base = 1024 if size["binary"] else 1000
+        return int(float(size["number"]) * base ** _POWER_OF_PREFIX[size["prefix"]])
 
     def without_effect_on(self, source: Source) -> list[str]:
         """The options that were given, though no file of the source has a use for them."""

@@ -1,4 +1,4 @@
-"""Any text file as UTF-8 on disk."""
+"""Unpacking and decoding, so that the readers of text get UTF-8 on disk."""
 
 import gzip
 import zlib
@@ -9,16 +9,22 @@ from morula.errors import MorulaError
 
 UTF_8 = ("ascii", "utf-8", "utf-8-sig")
 
-_WINDOW = 1 << 20
-_EVIDENCE_BYTES = 32_000_000  # the library holds them all at once, and takes as long over them as the parser
+_GZIP_START = b"\x1f\x8b"
+_CHUNK_SIZE = 1 << 20  # bytes or characters that are copied at a time
+_EVIDENCE_BYTES = 32_000_000  # for chardet, which holds them all at once and takes as long over them as the parser
+
+
+def is_gzip(start: bytes) -> bool:
+    return start.startswith(_GZIP_START)
 
 
 def unpack(packed: Path, target: Path) -> Path:
     limit = max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed.stat().st_size)
     try:
         with gzip.open(packed) as source, target.open("wb") as out:
-            while window := source.read(_WINDOW):
-                if out.write(window) and out.tell() > limit:
+            while chunk := source.read(_CHUNK_SIZE):
+                out.write(chunk)
+                if out.tell() > limit:
                     raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first.")
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise MorulaError(f"The gzip data is damaged or cut short ({error}).") from None
@@ -38,7 +44,7 @@ def detect_encoding(path: Path, separator: str | None) -> str:
     if encoding is None:
         raise MorulaError(
             "It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet. "
-            "If it is text, give --encoding or --separator."
+            "If it is text, give `encoding=` or `separator=`."
         )
     return encoding.lower()
 
@@ -49,8 +55,8 @@ def as_utf8(path: Path, encoding: str, target: Path) -> Path:
             path.open(encoding=encoding, newline="") as source,
             target.open("w", encoding="utf-8", newline="") as out,
         ):
-            while text := source.read(_WINDOW):
+            while text := source.read(_CHUNK_SIZE):
                 out.write(text)
     except (UnicodeError, LookupError) as error:
-        raise MorulaError(f"It cannot be read as {encoding} ({error}). Give its encoding with --encoding.") from None
+        raise MorulaError(f"It cannot be read as {encoding} ({error}). Give its encoding with `encoding=`.") from None
     return target
