@@ -9,7 +9,7 @@ from morula._api.options import Spellings, column_options_among, file_options_am
 from morula._io.atomic import PathLike, all_or_none
 from morula._io.inputs import check_outputs, input_files
 from morula._io.known import Known
-from morula._io.read import opened
+from morula._io.read import opened, unused_options
 from morula._messages import warn
 from morula._model.model import Model, load
 from morula._report.drift import Assignment
@@ -103,7 +103,7 @@ def assign(
     file_options = replace(file_options_among(arguments), known=Known.of(model.schema))
     with all_or_none(), opened(table, file_options, n_jobs, client) as given:
         check_outputs(given.inputs, output)  # only now is it known what came through a pipe
-        for name in file_options.without_effect_on(given.source):
+        for name in unused_options(file_options, given.source):
             raise MorulaError(f"`{name}=` has no meaning for this input.")
         planner = NewRows(
             model.schema, given.source, given.backend, column_options_among(arguments), model.typical_sizes

@@ -41,10 +41,10 @@ def label_table(
         return _assignment(model, table.source, outcomes, [])
     added = added_columns(model, table.source)
     write = partial(_write_parts, model, table, added, output)
-    if os.fspath(output) == "-":  # what went there cannot be taken back, so the plans must be right at once
-        outcomes = write(planner.plans(from_all_rows=True))
-    else:
-        outcomes = planner.run(write)
+    if os.fspath(output) != "-":
+        return _assignment(model, table.source, planner.run(write), added.notes)
+    # What went to standard output cannot be taken back, so the plans must be right at once.
+    outcomes = write(planner.plans(from_all_rows=True))
     return _assignment(model, table.source, outcomes, added.notes)
 
 
@@ -91,7 +91,7 @@ def _labelled_frame(
         part = PolarsPart(partial(pick_columns, frame))
     outcome = _label_part(model, plans, True, index, part)
     assert outcome.labelled is not None
-    frame = added.added(frame, outcome.labelled.labels, outcome.labelled.confidence)
+    frame = added.append_to(frame, outcome.labelled.labels, outcome.labelled.confidence)
     return frame, outcome._replace(labelled=None)
 
 

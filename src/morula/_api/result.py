@@ -171,4 +171,4 @@ def _with_labels(
     added: AddedColumns, labels_by_part: Sequence[LabelsAndConfidence], index: int, part: Part
 ) -> tuple[pl.DataFrame, None]:
     labels, confidence = labels_by_part[index]
-    return added.added(part.frame(), labels, confidence), None
+    return added.append_to(part.frame(), labels, confidence), None

@@ -4,23 +4,12 @@ import re
 from dataclasses import dataclass
 
 from morula._io.known import Known
-from morula._table.source import Source
 from morula.errors import MorulaError
 
 DEFAULT_MEMORY = 1_000_000_000  # bytes
 
 _SIZE = re.compile(r"\s*(?P<number>\d+(?:\.\d+)?)\s*(?:(?P<prefix>[kmgt])(?P<binary>i?))?b?\s*")
 _POWER_OF_PREFIX = {None: 0, "k": 1, "m": 2, "g": 3, "t": 4}
-
-_FORMATS_OF = {
-    "sheet": ["workbook"],
-    "separator": ["text"],
-    "encoding": ["text", "ARFF"],
-    "pad_rows": ["text"],
-    "header": ["text", "workbook"],
-    "skip_rows": ["text", "workbook"],
-    "keep_rows": ["text", "workbook"],
-}
 
 
 class NoRowsError(MorulaError):
@@ -49,9 +38,3 @@ class FileOptions:
             raise MorulaError(f"The memory budget is a size such as 500MB or 2GB, not {self.memory!r}.")
         base = 1024 if size["binary"] else 1000
         return int(float(size["number"]) * base ** _POWER_OF_PREFIX[size["prefix"]])
-
-    def without_effect_on(self, source: Source) -> list[str]:
-        """The options that were given, though no file of the source has a use for them."""
-        formats = source.facts.get("format", "").split(" and ")
-        given = [name for name in _FORMATS_OF if getattr(self, name) is not getattr(FileOptions, name)]
-        return [name for name in given if not set(_FORMATS_OF[name]).intersection(formats)]

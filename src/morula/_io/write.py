@@ -53,7 +53,7 @@ class AddedColumns:
             return []
         return [Note("output", f"The input has its own cluster or confidence column, so the new one is {header!r}.")]
 
-    def added(self, frame: pl.DataFrame, labels: Array, confidence: Array) -> pl.DataFrame:
+    def append_to(self, frame: pl.DataFrame, labels: Array, confidence: Array) -> pl.DataFrame:
         """The frame with these columns. `labels` and `confidence` have shape (n_rows,)."""
         columns = [pl.Series(labels), pl.Series(confidence.round(_CONFIDENCE_DECIMALS))]
         if self.names is not None:
