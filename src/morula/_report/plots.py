@@ -30,8 +30,6 @@ _MARKERS = "os^D"  # by `cluster_shape`
 _MARKER_AREA = 14
 _MARKER_ALPHA = 0.6
 
-_DEFAULT_HEAT_COLUMNS = 15
-
 # The most characters of a user's text.
 _CLUSTER_NAME_LENGTH = 40
 _COLUMN_NAME_LENGTH = 30
@@ -72,7 +70,7 @@ def plot_map(summary: Summary) -> "Figure":
     return figure
 
 
-def plot_profile(summary: Summary, columns: int = _DEFAULT_HEAT_COLUMNS) -> "Figure":
+def plot_profile(summary: Summary, columns: int) -> "Figure":
     """A heat map of the clusters by the strongest columns."""
     from matplotlib.colors import to_rgb
 
