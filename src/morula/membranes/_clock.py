@@ -1,4 +1,4 @@
-"""Running a P system: each tick answers all live membranes in one pass over the rows."""
+"""Running a P system: each tick serves all live membranes in one pass over the rows."""
 
 import inspect
 import numbers
@@ -11,112 +11,191 @@ import numpy as np
 from morula._blocks.threads import ordered_map, thread_count
 from morula._types import Seed
 from morula.errors import MorulaError
-from morula.membranes._rules import Ask, Cell, Request, Rule, Steps, Work
+from morula.membranes._rules import Ask, Cell, Request, Rule, Steps, Work, flatten_requests, regroup_replies
 from morula.membranes._structure import Channel, PSystem
 from morula.membranes._trace import Tick, Trace
 
+_SEED_BYTES = 8  # drawn from a generator to make a plain seed
+
 
 class Outcome(NamedTuple):
+    """What `run` returns.
+
+    Parameters
+    ----------
+    objects : list
+        The objects with which the output membrane halted.
+    trace : Trace
+        The record of each tick.
+
+    Examples
+    --------
+    >>> from morula.membranes import PSystem, run
+    >>> system = PSystem()
+    >>> _ = system.add("letters", objects=["a", "b"])
+    >>> outcome = run(system)
+    >>> outcome.objects
+    ['a', 'b']
+    >>> print(outcome.trace)
+    tick 0: 0 live, 0 passes; halted letters, skin
+    """
+
     objects: list[Any]
     trace: Trace
+
+
+def run(system: PSystem, data: Any = None, *, seed: Seed = 0, n_jobs: int | None = None) -> Outcome:
+    """Run a system until every membrane has halted.
+
+    Each membrane has a seed of its own, so the number of threads does not change the result.
+
+    Parameters
+    ----------
+    system : PSystem
+        The membranes and their channels. It is not changed, and can be run again.
+    data : object, default=None
+        What every rule sees as `cell.data`.
+    seed : int, numpy.random.Generator, numpy.random.RandomState or None, default=0
+        The source of every membrane's `cell.rng`. None draws a seed from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads for `Work` and for rules that are plain functions. None or -1 uses all cores, -2 all but
+        one, and so on.
+
+    Returns
+    -------
+    Outcome
+        The objects of the output membrane, and the trace of the run.
+
+    Raises
+    ------
+    MorulaError
+        If membranes wait for each other, or a rule yields anything but requests or returns anything but a list.
+
+    Examples
+    --------
+    >>> from morula.membranes import PSystem, run
+    >>> system = PSystem()
+    >>> _ = system.add("lowest", lambda cell: [min(cell.data)])
+    >>> _ = system.add("highest", lambda cell: [max(cell.data)])
+    >>> objects, trace = run(system, [4, 9, 2])
+    >>> objects
+    [2, 9]
+    >>> print(trace)
+    tick 0: 0 live, 0 passes
+    tick 1: 2 live, 0 passes; halted lowest, highest, skin
+    """
+    state = _Configuration(system, data, entropy(seed))
+    threads = thread_count(n_jobs)
+    trace = Trace(len(system.membranes))
+    halted = state.advance({})
+    trace.record(Tick(live=0, passes=0, halted=halted))
+    while state.pending:
+        flat_replies, passes = _serve(flatten_requests(state.pending), threads)
+        replies = regroup_replies(state.pending, flat_replies)
+        halted = state.advance(replies)
+        trace.record(Tick(live=len(replies), passes=passes, halted=halted))
+    return Outcome(state.sent[system.output], trace)
 
 
 def entropy(seed: Seed) -> int:
     """Any of scikit-learn's kinds of `random_state` as a plain seed. None draws from NumPy's global generator."""
     if seed is None:
-        return int.from_bytes(np.random.bytes(8))
+        return int.from_bytes(np.random.bytes(_SEED_BYTES))
     if isinstance(seed, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(seed.bytes(8))
+        return int.from_bytes(seed.bytes(_SEED_BYTES))
     if not isinstance(seed, numbers.Integral) or seed < 0:
         raise MorulaError(f"The seed must be a whole number from 0 up, or a NumPy generator, not {seed!r}.")
     return int(seed)
 
 
-def run(system: PSystem, data: Any = None, *, seed: Seed = 0, n_jobs: int | None = None) -> Outcome:
-    """Run until every membrane has halted. Each has a seed of its own, so threads change nothing."""
-    state = _Configuration(system, data, np.random.SeedSequence(entropy(seed)).entropy)
-    trace, threads = Trace(len(system.membranes)), thread_count(n_jobs)
-    trace.record(Tick(0, 0, state.advance({})))
-    while state.asked:
-        batches = {name: some if isinstance(some, list) else [some] for name, some in state.asked.items()}
-        answers, passes = _answer([request for batch in batches.values() for request in batch], threads)
-        replies = {
-            name: [answers.popleft() for _ in some] if isinstance(some, list) else answers.popleft()
-            for name, some in state.asked.items()
-        }
-        trace.record(Tick(len(replies), passes, state.advance(replies)))
-    return Outcome(state.sent[system.output], trace)
-
-
-def _answer(requests: list[Request], threads: int) -> tuple[deque[Any], int]:
-    by_rows: dict[int, list[tuple[int, Ask]]] = defaultdict(list)
+def _serve(requests: list[Request], threads: int) -> tuple[list[Any], int]:
+    """The reply to each request, and the number of passes made: one for each distinct `Rows`."""
     jobs: dict[int, Work] = {}
-    for place, request in enumerate(requests):
+    by_rows: dict[int, dict[int, Ask]] = defaultdict(dict)
+    for index, request in enumerate(requests):
         if isinstance(request, Ask):
-            by_rows[id(request.rows)].append((place, request))
+            by_rows[id(request.rows)][index] = request
         elif isinstance(request, Work):
-            jobs[place] = request
+            jobs[index] = request
         else:
             raise MorulaError(f"A rule yields Ask, Work or a list of them, not {request!r}.")
-    answers = dict(zip(jobs, ordered_map(lambda work: work.job(), list(jobs.values()), threads), strict=True))
-    for asks in by_rows.values():
-        totals = asks[0][1].rows.sum_blocks_each([ask.question for _, ask in asks])
-        answers.update(zip((place for place, _ in asks), totals, strict=True))
-    return deque(answers[place] for place in range(len(requests))), len(by_rows)
+
+    results = ordered_map(lambda work: work.job(), list(jobs.values()), threads)
+    replies = dict(zip(jobs, results, strict=True))
+    for group in by_rows.values():
+        rows = next(iter(group.values())).rows
+        sums = rows.sum_blocks_each([request.question for request in group.values()])
+        replies.update(zip(group, sums, strict=True))
+    return [replies[index] for index in range(len(requests))], len(by_rows)
 
 
-def _steps(rule: Rule | None, cell: Cell) -> Steps[list[Any]]:
+def _as_steps(rule: Rule | None, cell: Cell) -> Steps[list[Any]]:
+    """Any kind of rule as a generator of requests."""
     if rule is None:
         return cell.objects
-    result = rule(cell) if inspect.isgeneratorfunction(rule) else (yield Work(partial(rule, cell)))
-    objects = (yield from result) if inspect.isgenerator(result) else result
-    if not isinstance(objects, list):
-        raise MorulaError(f"The rule of {cell.name!r} must return a list of objects, not {type(objects).__name__}.")
-    return objects
+    result: Any
+    if inspect.isgeneratorfunction(rule):
+        result = rule(cell)
+    else:
+        result = yield Work(partial(rule, cell))
+    if inspect.isgenerator(result):  # a plain function may return a generator too
+        result = yield from result
+    if not isinstance(result, list):
+        raise MorulaError(f"The rule of {cell.name!r} must return a list of objects, not {type(result).__name__}.")
+    return result
 
 
 class _Configuration:
-    """Which membranes wait, which are live, and what the halted ones have sent."""
+    """The state of a run: which membranes wait, which are live, and what the halted ones have sent."""
 
-    def __init__(self, system: PSystem, data: Any, seed: Any) -> None:
-        self.system, self.data, self.seed = system, data, seed
-        self.places = {name: place for place, name in enumerate(system.membranes)}
+    def __init__(self, system: PSystem, data: Any, seed: int) -> None:
+        self.system = system
+        self.data = data
+        self.seed = seed
+        self.indices = {name: index for index, name in enumerate(system.membranes)}
+
         self.incoming: dict[str, list[Channel]] = {name: [] for name in system.membranes}
-        self.outgoing: dict[str, list[str]] = {name: [] for name in system.membranes}
+        self.targets: dict[str, list[str]] = {name: [] for name in system.membranes}
         for route in system.routes():
             self.incoming[route.target].append(route)
-            self.outgoing[route.source].append(route.target)
-        self.awaited = {name: len(routes) for name, routes in self.incoming.items()}
-        self.ready = deque(name for name, count in self.awaited.items() if count == 0)
+            self.targets[route.source].append(route.target)
+
+        self.n_awaited = {name: len(routes) for name, routes in self.incoming.items()}
+        self.ready = deque(name for name, count in self.n_awaited.items() if count == 0)
         self.running: dict[str, Steps[list[Any]]] = {}
-        self.asked: dict[str, Request | list[Request]] = {}
-        self.sent: dict[str, list[Any]] = {}
+        self.pending: dict[str, Request | list[Request]] = {}  # what each live membrane last yielded
+        self.sent: dict[str, list[Any]] = {}  # in the order of halting
 
     def advance(self, replies: dict[str, Any]) -> tuple[str, ...]:
         """Hand out the replies and start whatever can start. Returns the membranes that halted."""
-        before = len(self.sent)
+        n_halted_before = len(self.sent)
         for name, reply in replies.items():
             self._resume(name, reply)
         while self.ready:
             name = self.ready.popleft()
-            self.running[name] = _steps(self.system.membranes[name].rule, self._cell(name))
+            self.running[name] = _as_steps(self.system.membranes[name].rule, self._cell(name))
             self._resume(name, None)
-        return tuple(self.sent)[before:]
+        return tuple(self.sent)[n_halted_before:]
 
     def _cell(self, name: str) -> Cell:
         objects = list(self.system.membranes[name].objects)
-        for source, _, carries in self.incoming[name]:
-            objects += [one for one in self.sent[source] if carries is None or carries(one)]
-        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(self.places[name],)))
-        return Cell(name, objects, rng, self.data)
+        for channel in self.incoming[name]:
+            sent = self.sent[channel.source]
+            objects.extend(sent if channel.carries is None else filter(channel.carries, sent))
+        seed = np.random.SeedSequence(self.seed, spawn_key=(self.indices[name],))
+        return Cell(name, objects, np.random.default_rng(seed), self.data)
 
     def _resume(self, name: str, reply: Any) -> None:
+        """Run a membrane until its next request, or until it halts."""
         try:
-            self.asked[name] = self.running[name].send(reply)
+            self.pending[name] = self.running[name].send(reply)
         except StopIteration as halt:
-            self.asked.pop(name, None)
-            self.sent[name] = halt.value
-            for target in self.outgoing[name]:
-                self.awaited[target] -= 1
-                if self.awaited[target] == 0:
-                    self.ready.append(target)
+            self._halt(name, halt.value)
+
+    def _halt(self, name: str, objects: list[Any]) -> None:
+        self.pending.pop(name, None)
+        self.sent[name] = objects
+        for target in self.targets[name]:
+            self.n_awaited[target] -= 1
+            if self.n_awaited[target] == 0:
+                self.ready.append(target)
