@@ -1,14 +1,14 @@
-"""Spectral consensus: rows that the members keep together lie together in the leading eigenvectors.
-
-The wiring of the default method: members of several kinds, a spectral consensus, and one mixture to hold it.
+"""The ensemble of the default method: members of several kinds, their spectral consensus, and a mixture to hold it.
 
 Members have more clusters than are wanted. Where they agree to cut is a real boundary; their spare cuts differ
 and cancel out. The mixture starts from the consensus, and is all that a saved model needs.
+docs/default-method.md gives the reasons for each step.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -26,128 +26,224 @@ from morula._model.layout import Layout
 from morula._types import Array
 from morula.membranes import Cell, PSystem, Steps, Work, together
 
-_ROUNDS, _STEPS = 5, 4
-_SPARE_VECTORS = 8
-_STARTS = 10
+MEMBER_ROWS = 2_000  # the size of the sample on which the ensemble runs
 
+# How many members. More make seeds agree more, so there are as many as a budget of work pays for, within bounds.
+_MIN_MEMBERS = 60
+_MAX_MEMBERS = 120
+_WORK_BUDGET = 1e7  # in cells of the sample, for all members
+_ROW_OVERHEAD = 10  # the work for a row, beside its cells
+_COVARIANCE_WORK = 0.25  # the work for each entry of a covariance matrix
+_CLUSTERS_PER_WORK = 5  # the work is counted once for every so many clusters
 
-def embedding(partitions: Array, weights: Array, k: int, rng: np.random.Generator) -> Array:
-    """[row, k] of unit length, by subspace iteration. O(n x members x k) a step, and no n x n matrix."""
-    counts = partitions.max(axis=1).astype(np.int64) + 1
-    clusters = (partitions + (np.cumsum(counts) - counts)[:, None]).T
-    sizes = np.bincount(clusters.ravel(), np.repeat(weights, len(partitions)))
-    roots = np.sqrt(weights)[:, None]
-    vectors = rng.normal(size=(len(weights), min(len(weights), -(-(k + _SPARE_VECTORS) // 8) * 8)))
-    for _ in range(_ROUNDS):
-        vectors = np.linalg.qr(roots * co_associate(clusters, weights, sizes, vectors, _STEPS))[0] / roots
-    values, turn = np.linalg.eigh((weights[:, None] * vectors).T @ co_associate(clusters, weights, sizes, vectors, 1))
-    leading = vectors @ (turn * (values > 1e-9))[:, -k:]
-    unit: Array = leading / np.linalg.norm(leading, axis=1, keepdims=True).clip(1e-12)
-    return unit
+# Trimming outliers, which are the rows of high cost under a mixture with spare classes
+_TRIM_MIN_ROWS_PER_CLUSTER = 20  # a smaller sample is not trimmed
+_TRIM_SPARE_CLASSES = 4
+_TRIM_QUANTILES = (0.25, 0.75, 0.93)  # the quartiles of the costs, and the share of rows that is always kept
+_TRIM_IQRS = 2  # an outlier's cost is more than this many interquartile ranges above the upper quartile
 
+# The members
+_MAX_SPARE_CLUSTERS = 21  # a member has up to k + 1 spare clusters, and no more than this
+_VALLEY_EMPHASIS = 10  # a start that favours one column adds this multiple of all the weights to that column's
+_START_ITER = 3  # iterations of k-means before EM
+_MEMBER_ITER = 15
+_EM_TOLERANCE = 2e-3
+_KMEANS_TOLERANCE = 1e-3  # for the consensus too
+_OWN_SHAPE_POOLING = 0.1
+_COMMON_SHAPE_POOLING = 0.6
 
-def spectral_consensus(partitions: Array, weights: Array, k: int, rng: np.random.Generator) -> Steps[Array]:
-    """Labels for the rows of `partitions[member, row]`."""
-    points = yield Work(partial(embedding, partitions, weights, k, rng))
-    block = Block(np.zeros((0, len(points)), np.uint8), np.ascontiguousarray(points.T), weights)
-    rows, layout, costs = Rows.of(block), Layout.of([]), np.ones(points.shape[1])
-    starts = [Means.empty(layout, costs).append(plus_plus(block, layout, costs, k, rng)) for _ in range(_STARTS)]
-    solution = yield from together([lloyd(rows, start, k, 20, tolerance=1e-3) for start in starts])
-    return best(solution).centres.nearest(block)[0]
+# The spectral embedding, and k-means on it
+_N_ROUNDS = 5  # of subspace iteration, each of which ends by making the vectors orthogonal
+_PRODUCTS_PER_ROUND = 4  # multiplications by the co-association matrix
+_SPARE_VECTORS = 8  # iterated beyond the k that are wanted
+_VECTOR_MULTIPLE = 8  # the number of vectors is rounded up to a multiple of this
+_MIN_EIGENVALUE = 1e-9  # an eigenvector with no more than this is left out
+_MIN_NORM = 1e-12  # a shorter row counts as this long, to be safe to divide by
+_CONSENSUS_STARTS = 10
+_CONSENSUS_ITER = 20
 
-
-MEMBER_ROWS = 2_000
-
-_MEMBER_STEPS, _MEMBER_TOLERANCE = 15, 2e-3
+# The final mixture
+_MODEL_ITER = 60
+_MODEL_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, repr=False)
 class Ensemble:
-    """The rules of the system, which is run on a folded sample in the prepared space."""
+    """The rules of the system, which is run on a sample of unique rows in the prepared space.
+
+    Objects go from `trim` to the members, then to `consensus` and to `model`.
+    """
 
     prepared: Prepared
     k: int
 
     def system(self, members: int) -> PSystem:
+        """Each kind of member has a subsystem, and the consensus is a hyper-membrane inside all of them."""
+        kinds = self._member_kinds()
+        subsystems = list(dict.fromkeys(kind.__name__ for kind in kinds))
+
         system = PSystem(output="model")
-        kinds = [self.latent_class, self.latent_class, self.latent_class, self.k_means]
-        if self.prepared.mixture.correlated:
-            kinds = [self.own_shape, self.common_shape, self.own_shape, self.common_shape, self.latent_class]
-        for kind in dict.fromkeys(kinds):
-            system.add(kind.__name__)
+        for name in subsystems:
+            system.add(name)
         system.add("trim", self.trim)
-        for number, kind in enumerate(islice(cycle(kinds), members), 1):
-            system.connect("trim", system.add(f"member{number}", kind, inside=kind.__name__))
-        parents = [kind.__name__ for kind in dict.fromkeys(kinds)]
-        system.connect("trim", system.add("consensus", self.consensus, inside=parents, from_parents=True))
-        system.connect("consensus", system.add("model", self.model))
+        for index in range(members):
+            kind = kinds[index % len(kinds)]
+            member = system.add(f"member{index + 1}", kind, inside=kind.__name__)
+            system.connect("trim", member)
+        system.add("consensus", self.consensus, inside=subsystems, from_parents=True)
+        system.connect("trim", "consensus")
+        system.add("model", self.model)
+        system.connect("consensus", "model")
         return system
 
+    def _member_kinds(self) -> list[Callable[[Cell], Steps[list[Array]]]]:
+        """The rules that members take in turn."""
+        if self.prepared.mixture.correlated:
+            return [self.own_shape, self.common_shape, self.own_shape, self.common_shape, self.latent_class]
+        return [self.latent_class, self.latent_class, self.latent_class, self.k_means]
+
     def members_worth_running(self, rows: int) -> int:
-        """More members make seeds agree more, so cheap ones are many."""
-        space, numbers = self.prepared.space, len(self.prepared.space.scaled)
-        cells = len(space.categorical) + (numbers**2 / 4 if self.prepared.mixture.correlated else numbers)
-        return int(np.clip(1e7 / (rows * (10 + cells) * -(-self.k // 5)), 60, 120))
+        """How many members to fit to a sample of this many rows: the cheaper they are, the more."""
+        space = self.prepared.space
+        n_numeric = len(space.scaled)
+        numeric_work = _COVARIANCE_WORK * n_numeric**2 if self.prepared.mixture.correlated else n_numeric
+        row_work = _ROW_OVERHEAD + len(space.categorical) + numeric_work
+        member_work = rows * row_work * math.ceil(self.k / _CLUSTERS_PER_WORK)
+        return int(np.clip(_WORK_BUDGET / member_work, _MIN_MEMBERS, _MAX_MEMBERS))
 
     def trim(self, cell: Cell) -> Steps[list[Rows]]:
         """Set aside the rows that even a rich mixture cannot explain, or they would claim clusters."""
-        block, family = cell.data.gather(), self.prepared.mixture
-        if not len(block.numbers) or block.size < 20 * self.k:
-            return [cell.data]
-        start = yield from soft_start(cell.data, family, (yield from self.start(cell.data, cell.rng, self.k + 4)), 3)
-        rich = yield from fit_em(cell.data, family, start, _MEMBER_STEPS, _MEMBER_TOLERANCE)
-        costs = rich.centres.row_objectives(block)
-        low, high, cap = weighted_quantiles(costs, block.weights, np.array([0.25, 0.75, 0.93]))
-        kept = np.flatnonzero(costs <= max(cap, high + 2 * (high - low)))
-        return [Rows.of(block.take(kept), cell.data.threads, is_unique=True)]
+        rows: Rows = cell.data
+        block = rows.gather()
+        if not len(block.numbers) or block.size < _TRIM_MIN_ROWS_PER_CLUSTER * self.k:
+            return [rows]
+        rich = yield from self._fit_mixture(rows, self.prepared.mixture, self.k + _TRIM_SPARE_CLASSES, cell.rng)
+        costs = rich.row_objectives(block)
+        lower, upper, always_kept = weighted_quantiles(costs, block.weights, np.array(_TRIM_QUANTILES))
+        max_cost = max(always_kept, upper + _TRIM_IQRS * (upper - lower))
+        kept = block.take(np.flatnonzero(costs <= max_cost))
+        return [Rows.of(kept, rows.threads, is_unique=True)]
 
     def latent_class(self, cell: Cell) -> Steps[list[Array]]:
-        return (yield from self._mixture(cell, self.prepared.separate))
+        """A member whose classes have no correlations."""
+        return (yield from self._mixture_member(cell, self.prepared.uncorrelated))
 
     def own_shape(self, cell: Cell) -> Steps[list[Array]]:
-        return (yield from self._mixture(cell, replace(self.prepared.mixture, pooling=0.1)))
+        """A member in which each class has mostly its own covariance."""
+        family = replace(self.prepared.mixture, pooling=_OWN_SHAPE_POOLING)
+        return (yield from self._mixture_member(cell, family))
 
     def common_shape(self, cell: Cell) -> Steps[list[Array]]:
-        return (yield from self._mixture(cell, replace(self.prepared.mixture, pooling=0.6)))
+        """A member in which the classes mostly share one covariance."""
+        family = replace(self.prepared.mixture, pooling=_COMMON_SHAPE_POOLING)
+        return (yield from self._mixture_member(cell, family))
 
     def k_means(self, cell: Cell) -> Steps[list[Array]]:
+        """A member that is k-means on one-hot levels and numbers."""
         (rows,) = cell.objects
-        start = yield from self.start(rows, cell.rng, self._spare_k(cell))
-        solution = yield from lloyd(rows, start, None, _MEMBER_STEPS, tolerance=1e-3)
-        return [solution.centres.nearest(rows.gather())[0]]
+        k = self._draw_member_k(cell.rng)
+        start = yield from self._initial_means(rows, k, cell.rng)
+        solution = yield from lloyd(rows, start, None, _MEMBER_ITER, tolerance=_KMEANS_TOLERANCE)
+        labels, _ = solution.centres.nearest(rows.gather())
+        return [labels]
 
-    def start(self, rows: Rows, rng: np.random.Generator, k: int) -> Steps[Means]:
+    def consensus(self, cell: Cell) -> Steps[list[Any]]:
+        """From the trimmed rows and each member's labels, to those rows and their consensus labels."""
+        rows = cell.objects[0]
+        member_labels = np.array(cell.objects[1:])
+        labels = yield from spectral_consensus(member_labels, rows.gather().weights, self.k, cell.rng)
+        return [rows, labels]
+
+    def model(self, cell: Cell) -> Steps[list[Centres]]:
+        """One mixture, by EM from the consensus."""
+        rows, labels = cell.objects
+        family = self.prepared.mixture
+        start = from_labels(rows.gather(), family, labels)
+        solution = yield from fit_em(rows, family, start, _MODEL_ITER, _MODEL_TOLERANCE)
+        if classes_in_use(solution.centres, rows.gather()) < start.k:
+            # EM lost a class, so keep the classes of the consensus as they are.
+            solution = yield from fit_em(rows, family, start, max_iter=1, tolerance=0)
+        solution = yield from with_k_classes(cell.data, family, solution, self.k)
+        return [solution.centres]
+
+    def initial_classes(self, rows: Rows, family: Mixture, k: int, rng: np.random.Generator) -> Steps[Centres]:
+        """A start for EM, with up to k classes."""
+        means = yield from self._initial_means(rows, k, rng)
+        return (yield from soft_start(rows, family, means, _START_ITER))
+
+    def _initial_means(self, rows: Rows, k: int, rng: np.random.Generator) -> Steps[Means]:
         """Far-apart rows. Some starts look mostly at one column that has a valley, which noise would drown."""
-        layout, costs, split = (
-            self.prepared.space.layout,
-            self.prepared.distance_costs.copy(),
-            self.prepared.split_columns,
-        )
-        if split and rng.random() < 1 / (1 + len(split)):
-            costs[layout.columns + rng.choice(split)] += 10 * costs.sum()
+        layout = self.prepared.space.layout
+        valley_columns = self.prepared.valley_columns
+        costs = self.prepared.distance_costs.copy()
+        if valley_columns and rng.random() < 1 / (1 + len(valley_columns)):
+            favoured = layout.columns + rng.choice(valley_columns)
+            costs[favoured] += _VALLEY_EMPHASIS * costs.sum()
         seeds: Block = yield Work(partial(plus_plus, rows.gather(), layout, costs, k, rng))
         return Means.empty(layout, costs).append(seeds)
 
-    def consensus(self, cell: Cell) -> Steps[list[Any]]:
-        rows, *partitions = cell.objects
-        return [
-            rows,
-            (yield from spectral_consensus(np.array(partitions), rows.gather().weights, self.k, cell.rng)),
-        ]
+    def _fit_mixture(self, rows: Rows, family: Mixture, k: int, rng: np.random.Generator) -> Steps[Centres]:
+        """A rough fit, from one start."""
+        start = yield from self.initial_classes(rows, family, k, rng)
+        solution = yield from fit_em(rows, family, start, _MEMBER_ITER, _EM_TOLERANCE)
+        return solution.centres
 
-    def model(self, cell: Cell) -> Steps[list[Centres]]:
-        (rows, labels), family = cell.objects, self.prepared.mixture
-        start = from_labels(rows.gather(), family, labels)
-        solution = yield from fit_em(rows, family, start, 60, 1e-5)
-        if classes_in_use(solution.centres, rows.gather()) < start.k:
-            solution = yield from fit_em(rows, family, start, 1, 0)
-        return [(yield from with_k_classes(cell.data, family, solution, self.k)).centres]
-
-    def _spare_k(self, cell: Cell) -> int:
-        return int(cell.rng.integers(self.k, self.k + min(self.k, 20) + 2))
-
-    def _mixture(self, cell: Cell, family: Mixture) -> Steps[list[Array]]:
+    def _mixture_member(self, cell: Cell, family: Mixture) -> Steps[list[Array]]:
         (rows,) = cell.objects
-        start = yield from soft_start(rows, family, (yield from self.start(rows, cell.rng, self._spare_k(cell))), 3)
-        solution = yield from fit_em(rows, family, start, _MEMBER_STEPS, _MEMBER_TOLERANCE)
-        return [solution.centres.labels(rows.gather())]
+        k = self._draw_member_k(cell.rng)
+        centres = yield from self._fit_mixture(rows, family, k, cell.rng)
+        return [centres.labels(rows.gather())]
+
+    def _draw_member_k(self, rng: np.random.Generator) -> int:
+        max_k = self.k + min(self.k + 1, _MAX_SPARE_CLUSTERS)
+        return int(rng.integers(self.k, max_k + 1))
+
+
+def spectral_consensus(partitions: Array, weights: Array, k: int, rng: np.random.Generator) -> Steps[Array]:
+    """Labels for the rows of `partitions[member, row]`, by k-means on their spectral embedding."""
+    points = yield Work(partial(embedding, partitions, weights, k, rng))
+    n_rows, n_dimensions = points.shape
+    no_codes = np.zeros((0, n_rows), np.uint8)
+    block = Block(no_codes, np.ascontiguousarray(points.T), weights)
+    rows = Rows.of(block)
+    layout = Layout.of([])
+    costs = np.ones(n_dimensions)
+
+    runs = []
+    for _ in range(_CONSENSUS_STARTS):
+        start = Means.empty(layout, costs).append(plus_plus(block, layout, costs, k, rng))
+        runs.append(lloyd(rows, start, k, _CONSENSUS_ITER, tolerance=_KMEANS_TOLERANCE))
+    solutions = yield from together(runs)
+    labels, _ = best(solutions).centres.nearest(block)
+    return labels
+
+
+def embedding(partitions: Array, weights: Array, k: int, rng: np.random.Generator) -> Array:
+    """[row, k]: the leading eigenvectors of the normalised co-association matrix, with rows of unit length.
+
+    Rows that the members of `partitions[member, row]` keep together lie together. Subspace iteration takes
+    O(n x members x k) a step, and no n x n matrix.
+    """
+    # Number the clusters of all members in one sequence.
+    n_clusters = partitions.max(axis=1).astype(np.int64) + 1
+    offsets = np.cumsum(n_clusters) - n_clusters
+    clusters = (partitions + offsets[:, None]).T  # [row, member]
+    sizes = np.bincount(clusters.ravel(), np.repeat(weights, len(partitions)))
+
+    n_rows = len(weights)
+    n_vectors = math.ceil((k + _SPARE_VECTORS) / _VECTOR_MULTIPLE) * _VECTOR_MULTIPLE
+    vectors = rng.normal(size=(n_rows, min(n_rows, n_vectors)))
+    root_weights = np.sqrt(weights)[:, None]
+    for _ in range(_N_ROUNDS):
+        product = co_associate(clusters, weights, sizes, vectors, _PRODUCTS_PER_ROUND)
+        orthonormal, _ = np.linalg.qr(root_weights * product)
+        vectors = orthonormal / root_weights
+
+    # Rayleigh-Ritz: the eigenvectors within the subspace, from the lowest eigenvalue up.
+    projected = (weights[:, None] * vectors).T @ co_associate(clusters, weights, sizes, vectors, 1)
+    eigenvalues, rotation = np.linalg.eigh(projected)
+    rotation[:, eigenvalues <= _MIN_EIGENVALUE] = 0
+    leading = vectors @ rotation[:, -k:]
+    norms = np.linalg.norm(leading, axis=1, keepdims=True)
+    unit_rows: Array = leading / norms.clip(_MIN_NORM)
+    return unit_rows

@@ -9,16 +9,23 @@ from morula._model.predict import Labeller
 from morula._model.space import column_weights
 from morula._table.table import Table
 
+_PSEUDO_ROW_WEIGHT = 1e-4  # each label gets a row this light, so that one too rare for the sample still has a class
 
-def mixture_from_labels(table: Table, place: int, k: int) -> Labeller:
+
+def mixture_from_labels(table: Table, index: int, k: int) -> Labeller:
+    """The default method's mixture, with a class for each of the k levels of the categorical column at `index`."""
     sample = table.rows.sample()
     space = winsorised_space(table.schema, sample, column_weights(table.schema, None))
     block = sample.gather()
     prepared = prepare(space, space.project(block))
-    labels = block.codes[place].astype(np.int32) - FIRST_LEVEL
-    # Every label gets a trace of a row, so that one too rare for the sample still has its class.
-    rows = np.append(np.flatnonzero(labels >= 0), np.zeros(k, int))
-    weights = np.append(block.weights[rows[:-k]], np.full(k, 1e-4))
-    seen = prepared.space.project(block.take(rows)._replace(weights=weights))
-    centres = from_labels(seen, prepared.mixture, np.append(labels[rows[:-k]], np.arange(k, dtype=np.int32)))
-    return Labeller(prepared.space, centres, column=place)
+
+    given_labels = block.codes[index].astype(np.int32) - FIRST_LEVEL
+    labelled = np.flatnonzero(given_labels >= 0)
+    # The labelled rows, then a light copy of the first row for each label.
+    rows = np.append(labelled, np.zeros(k, int))
+    weights = np.append(block.weights[labelled], np.full(k, _PSEUDO_ROW_WEIGHT))
+    labels = np.append(given_labels[labelled], np.arange(k, dtype=np.int32))
+
+    training = prepared.space.project(block.take(rows)._replace(weights=weights))
+    centres = from_labels(training, prepared.mixture, labels)
+    return Labeller(prepared.space, centres, column=index)
