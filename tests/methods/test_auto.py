@@ -45,9 +45,11 @@ def test_survey_weights_are_no_evidence_of_structure():
 
 def test_confidence_and_stability_tell_real_clusters_from_a_cut():
     X, truth = hard_table("mixed", 0)
-    real, cut = (morula.AutoCluster(4, random_state=0).fit(table) for table in (X, noise_table("normal", 3)))
+    real = morula.AutoCluster(4, random_state=0).fit(X)
+    cut = morula.AutoCluster(4, random_state=0).fit(noise_table("normal", 3))
     assert real.stability_.min() > 0.85 > 0.6 > cut.stability_.mean()
-    right = np.array([np.bincount(truth[real.labels_ == j]).argmax() for j in range(4)])[real.labels_] == truth
+    commonest_class = np.array([np.bincount(truth[real.labels_ == j]).argmax() for j in range(4)])
+    right = commonest_class[real.labels_] == truth
     assert real.confidence_[right].mean() > 0.95 > real.confidence_[~right].mean()
     assert np.allclose(real.confidence_, real.predict_proba(X).max(axis=1))
 
@@ -58,5 +60,5 @@ def test_the_embedding_equals_the_singular_vectors():
     binary = one_hot(partitions.T)
     exact = np.linalg.svd(binary / np.sqrt(binary.sum(axis=0)))[0][:, :3]
     exact /= np.linalg.norm(exact, axis=1, keepdims=True)
-    found = embedding(partitions, np.ones(200), 3, rng)
-    assert np.allclose(found @ found.T, exact @ exact.T, atol=1e-6)
+    points = embedding(partitions, np.ones(200), 3, rng)
+    assert np.allclose(points @ points.T, exact @ exact.T, atol=1e-6)

@@ -7,7 +7,9 @@ from scipy.stats import norm
 
 import morula
 from benchmarks.tables import planted_codes, planted_numbers
+from morula import membranes
 from morula._blocks.block import Block, unique_rows
+from morula._blocks.rows import Rows
 from morula._methods import genetic as operators
 from morula._methods import seeding
 from morula._methods.consensus import DnaPopulation
@@ -26,9 +28,10 @@ def table(seed):
 
 
 def as_block(X):
-    return unique_rows(Block(np.ascontiguousarray(X.T + 2, np.uint8), np.zeros((0, len(X)))))[0], Layout.of(
-        [6] * X.shape[1]
-    )
+    """The unique rows of a table of four levels, whose codes start at 2, and their layout."""
+    codes = np.ascontiguousarray(X.T + 2, np.uint8)
+    block, _ = unique_rows(Block(codes, np.zeros((0, len(X)))))
+    return block, Layout.of([6] * X.shape[1])
 
 
 def matching(fitted, Z):
@@ -47,8 +50,8 @@ def test_kmodes_ends_on_a_fixed_point(seed, init):
     X = table(seed)
     fitted = morula.KModes(5, init=init, n_init=2, random_state=seed).fit(X)
     Z = np.asarray(fitted.cluster_centers_)
-    moved, labels = reference.kmodes_step(X, Z)
-    assert np.array_equal(moved, Z)
+    new_modes, labels = reference.kmodes_step(X, Z)
+    assert np.array_equal(new_modes, Z)
     assert np.array_equal(labels, fitted.labels_)
     assert fitted.cost_ == (Z[labels] != X).sum() == -fitted.score(X)
 
@@ -91,10 +94,11 @@ def test_gfkm_mutation_equals_redrawing_rows_of_the_matrix(seed):
     matrices = np.tile(reference.memberships(reference.mismatches(X, parent.modes - 2).sum(axis=2), 1.1), (5, 1))
     redrawn = np.sort(rng.choice(len(matrices), rng.binomial(len(matrices), 0.3), False))
     matrices[redrawn] = rng.random((len(redrawn), 3))
-    for u, found, cost in zip(np.split(matrices / matrices.sum(axis=1, keepdims=True), 5), modes, costs, strict=True):
+    matrices /= matrices.sum(axis=1, keepdims=True)
+    for u, child, cost in zip(np.split(matrices, 5), modes, costs, strict=True):
         resp = u**1.1 * block.weights[:, None]
-        assert np.array_equal(found - 2, reference.modes(X, resp))
-        assert cost == pytest.approx((resp * reference.mismatches(X, found - 2).sum(axis=2)).sum())
+        assert np.array_equal(child - 2, reference.modes(X, resp))
+        assert cost == pytest.approx((resp * reference.mismatches(X, child - 2).sum(axis=2)).sum())
 
 
 def test_gfkm_beats_one_start_of_fkm(seed):
@@ -105,17 +109,19 @@ def test_gfkm_beats_one_start_of_fkm(seed):
 
 def test_dna_fitness_is_equation_13_after_one_step(seed):
     block, layout = as_block(table(seed))
-    binary, rng = reference.one_hot(block.codes.T), np.random.default_rng(seed)
+    binary = reference.one_hot(block.codes.T)
     centres = binary[[0, 90, 180]]
     strand = operators.to_bases(centres.ravel())
     assert np.array_equal(operators.to_bits(strand, centres.size), centres.ravel())
     labels = ((binary[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
     means = np.array([np.average(binary[labels == j], 0, block.weights[labels == j]) for j in range(3)])
     expected = np.linalg.norm(binary[:, None] - means, axis=2).min(axis=1) @ block.weights
-    assert DnaPopulation(block, Means.empty(layout, np.ones(9)), 3, 0.7, 0.01).deviation(strand) == pytest.approx(
-        expected
-    )
+    population = DnaPopulation(block, Means.empty(layout, np.ones(9)), 3, 0.7, 0.01)
+    assert population.deviation(strand) == pytest.approx(expected)
 
+
+def test_the_dna_operators(seed):
+    rng = np.random.default_rng(seed)
     assert operators.adaptive_rates(np.array([4.0, 3.0, 0.5, 0.5]), 0.01).tolist() == [0, 0.005, 0.01, 0.01]
     crossed = operators.one_point_crossover(np.array([[0] * 9, [1] * 9]), 1.0, rng)
     assert (crossed.sum(axis=0) == 1).all()
@@ -132,7 +138,36 @@ def test_dchp_is_k_means_on_its_base_partitions(seed):
     assert np.array_equal(np.linalg.norm(binary[:, None] - means, axis=2).argmin(axis=1), fitted.labels_)
     assert len(members) == 9
     assert max(fitted.base_clusters_) <= np.sqrt(300)
-    assert "binary: binary (hyper, in fkm, wfkm, gfkm) -> consensus1" in str(fitted.system_)
+
+
+def partitions_for_the_consensus(system, rows, parents):
+    """Run DCHP-FCC with its hyper-membrane in these parents. Returns the modes of the partitions that it passes on."""
+    hyper = system.membranes["binary"]
+    partitions = []
+
+    def recording(cell):
+        partitions.extend(member.modes.tolist() for member in cell.objects)
+        return hyper.rule(cell)
+
+    system.membranes["binary"] = hyper._replace(rule=recording, parents=parents)
+    membranes.run(system, rows)
+    system.membranes["binary"] = hyper
+    return partitions
+
+
+def test_the_consensus_of_dchp_has_the_partitions_of_the_hyper_membranes_parents(seed):
+    X = table(seed)
+    fitted = morula.ConsensusFuzzyKModes(3, n_partitions=9, population=10, random_state=seed).fit(X)
+    block, layout = as_block(X)
+    assert np.array_equal(layout.offsets, fitted.model_.predictor.members[0].layout.offsets)
+    rows = Rows.of(block, is_unique=True)
+
+    parents = fitted.system_.membranes["binary"].parents
+    assert parents == ("fkm", "wfkm", "gfkm")
+    from_all = partitions_for_the_consensus(fitted.system_, rows, parents)
+    assert len(from_all) == 9
+    from_fkm, from_gfkm = from_all[:3], from_all[6:]
+    assert partitions_for_the_consensus(fitted.system_, rows, ("fkm", "gfkm")) == from_fkm + from_gfkm
 
 
 def test_kprototypes_ends_on_a_fixed_point(seed):
