@@ -21,7 +21,7 @@ from ._estimators.kmodes import KPrototypes as KPrototypes
 from ._estimators.kmodes import WeightedFuzzyKModes as WeightedFuzzyKModes
 from ._estimators.mixture import AutoCluster as AutoCluster
 from ._estimators.mixture import LatentClass as LatentClass
-from ._model.archive import load as load
+from ._model.model import load as load
 from ._version import __version__ as __version__
 from .errors import MorulaError as MorulaError
 from .errors import MorulaWarning as MorulaWarning

@@ -39,7 +39,9 @@ def stored_values(path):
     """Each leaf of the file's model by its path of keys, with arrays in place of their names."""
     with zipfile.ZipFile(path) as archive:
         arrays = {name[:-4]: np.load(io.BytesIO(archive.read(name))) for name in archive.namelist()[1:]}
-        pending, leaves = [((), json.loads(archive.read("model.json"))["model"])], {}
+        model = json.loads(archive.read("model.json"))["model"]
+    pending = [((), model)]
+    leaves = {}
     while pending:
         keys, value = pending.pop()
         if isinstance(value, dict | list):
@@ -74,7 +76,8 @@ def test_the_files_cover_every_type_and_every_default():
     for struct in structs:
         for field in msgspec.structs.fields(struct):
             if not field.required:
-                optional.add(key := (type(struct).__name__, field.encode_name))
+                key = (type(struct).__name__, field.encode_name)
+                optional.add(key)
                 value = getattr(struct, field.name)
                 if isinstance(value, np.ndarray) or value != field.default:
                     overridden.add(key)

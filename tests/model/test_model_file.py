@@ -1,8 +1,5 @@
-import hashlib
 import io
-import json
 import pickle
-import zipfile
 
 import numpy as np
 import polars as pl
@@ -10,30 +7,34 @@ import pytest
 
 import morula
 from tests.estimators.catalogue import NAMES, make
+from tests.model.editing import edited
 
 
 @pytest.fixture(scope="module")
 def content(tmp_path_factory):
-    morula.cluster(morula.example(300), 4).save(path := tmp_path_factory.mktemp("model") / "m.morula")
+    path = tmp_path_factory.mktemp("model") / "m.morula"
+    morula.cluster(morula.example(300), 4).save(path)
     return path.read_bytes()
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_estimator_round_trips(name, tmp_path):
-    fitted, later = make(name, 3).fit(morula.example(200)), morula.example(200, seed=1)
-    fitted.save(tmp_path / "m.morula")
+    estimator = make(name, 3).fit(morula.example(200))
+    later = morula.example(200, seed=1)
+    estimator.save(tmp_path / "m.morula")
     model = morula.load(tmp_path / "m.morula")
-    assert np.array_equal(model.predict(later), fitted.predict(later))
-    assert np.array_equal(model.predict_proba(later), fitted.model_.predict_proba(later))
+    assert np.array_equal(model.predict(later), estimator.predict(later))
+    assert np.array_equal(model.predict_proba(later), estimator.model_.predict_proba(later))
 
 
 def test_it_holds_no_rows_and_nothing_of_left_out_columns(tmp_path):
+    path = tmp_path / "m.morula"
     sizes = []
     for rows in (500, 20_000):
         table = morula.example(rows).with_columns(
             secret=pl.lit("hush") + pl.col("plan"), private=pl.lit("hush") + pl.col("channel"), same=pl.lit("hush")
         )
-        morula.cluster(table, 4, ignore="secret", describe="private").save(path := tmp_path / "m.morula")
+        morula.cluster(table, 4, ignore="secret", describe="private").save(path)
         sizes.append(path.stat().st_size)
         assert b"hush" not in path.read_bytes()
         assert b"C0000" not in path.read_bytes()
@@ -44,26 +45,18 @@ def test_it_holds_no_rows_and_nothing_of_left_out_columns(tmp_path):
 
 def test_any_damage_is_refused(content, saved):
     rng = np.random.default_rng(0)
-    for at in [*rng.integers(len(content), size=300), *range(len(content) - 120, len(content), 3)]:
+    for position in [*rng.integers(len(content), size=300), *range(len(content) - 120, len(content), 3)]:
         flipped = bytearray(content)
-        flipped[at] ^= 1 << rng.integers(8)
-        for damaged in (bytes(flipped), content[:at]):
+        flipped[position] ^= 1 << rng.integers(8)
+        for damaged in (bytes(flipped), content[:position]):
             with pytest.raises(morula.MorulaError, match=r"damaged|not a morula model"):
                 morula.load(saved(damaged))
 
 
-def edited(content, change):
-    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
-        change(document := json.loads(old.read("model.json")))
-        for name in old.namelist():
-            new.writestr(name, json.dumps(document) if name == "model.json" else old.read(name))
-        new.comment = b" " * 64
-    return buffer.getvalue()[:-64] + hashlib.sha256(buffer.getvalue()[:-64]).hexdigest().encode()
-
-
 def test_foreign_newer_and_incoherent_files_are_refused(content, saved):
     assert morula.load(saved(edited(content, lambda document: None))).k == 4
-    np.savez(foreign := io.BytesIO(), x=np.zeros(3))
+    foreign = io.BytesIO()
+    np.savez(foreign, x=np.zeros(3))
     refused = {
         pickle.dumps({}): "not a morula model",
         foreign.getvalue(): "not a morula model",

@@ -10,17 +10,25 @@ from morula._table.cells import Value
 from morula._table.schema import Column
 from morula._types import Array
 
+_SIGNIFICANT_DIGITS = 15  # fewer than a float holds, which drops the rounding left by scaling there and back
+
 
 class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One dimension of a space.
+
+    Each subclass has `fill`, which writes the feature for a block of the table into `out` of shape (n_rows,), and
+    `value`, which turns one code or scaled number back into a value of the column.
+    """
+
     column: str
-    column_index: int = msgspec.field(name="place")  # in its plane of the table's blocks
+    column_index: int = msgspec.field(name="place")  # in the codes or the numbers of the table's blocks
     weight: float
 
 
 class Levels(Feature, frozen=True, tag="Levels"):
     """A column's own codes."""
 
-    width: int
+    width: int  # the number of codes, with those for unseen and missing values
 
     def fill(self, block: Block, out: Array) -> None:
         out[:] = block.codes[self.column_index]
@@ -32,11 +40,12 @@ class Levels(Feature, frozen=True, tag="Levels"):
 class Bins(Feature, frozen=True, tag="Bins"):
     """Numbers as the codes of ranges."""
 
-    edges: Array
-    middles: Array
+    edges: Array  # (n_bins - 1,)
+    middles: Array  # (n_bins,): the value that stands for each bin
 
     @property
     def width(self) -> int:
+        """The number of codes, with those for unseen and missing values."""
         return FIRST_LEVEL + len(self.middles)
 
     def fill(self, block: Block, out: Array) -> None:
@@ -49,10 +58,10 @@ class Bins(Feature, frozen=True, tag="Bins"):
 class Scaled(Feature, frozen=True, tag="Scaled"):
     """Numbers, or the positions of levels, as (x - centre) / scale after clipping to [low, high].
 
-    With an `origin`, log(x - origin) takes the place of x.
+    With an `origin`, log(x - origin) stands for x.
     """
 
-    positions: Array | None = None
+    positions: Array | None = None  # for an ordinal column, where each code lies on its scale
     centre: float = 0.0
     scale: float = 1.0
     low: float = -MAX_NUMBER
@@ -60,27 +69,33 @@ class Scaled(Feature, frozen=True, tag="Scaled"):
     origin: float | None = None
 
     def raw_values(self, block: Block) -> Array:
+        """The numbers or positions before clipping and scaling, of shape (n_rows,)."""
         if self.positions is None:
-            amounts: Array = block.numbers[self.column_index]
-            return amounts
-        look_up(block.codes[self.column_index], self.positions, out=(out := np.empty(block.size)))
-        return out
+            numbers: Array = block.numbers[self.column_index]
+            return numbers
+        positions = np.empty(block.size)
+        look_up(block.codes[self.column_index], self.positions, out=positions)
+        return positions
 
     def fill(self, block: Block, out: Array) -> None:
+        raw = self.raw_values(block)
         if self.origin is None:
-            rescale(self.raw_values(block), self.low, self.high, self.centre, self.scale, out=out)
+            rescale(raw, self.low, self.high, self.centre, self.scale, out=out)
         else:
-            rescale(self.raw_values(block), self.low, self.high, self.origin, 1.0, out=out)
+            rescale(raw, self.low, self.high, self.origin, 1.0, out=out)  # clip, and subtract the origin
             rescale(np.log(out), -np.inf, np.inf, self.centre, self.scale, out=out)
 
     def values(self, block: Block) -> Array:
-        self.fill(block, out := np.empty(block.size))
-        return out
+        """The scaled numbers, of shape (n_rows,)."""
+        scaled = np.empty(block.size)
+        self.fill(block, scaled)
+        return scaled
 
     def value(self, column: Column, scaled: float) -> Value | None:
-        amount = scaled * self.scale + self.centre
-        if np.isnan(amount):
+        number = scaled * self.scale + self.centre
+        if np.isnan(number):
             return None
         if self.positions is not None:
-            return column.levels[int(np.abs(self.positions[FIRST_LEVEL:] - amount).argmin())]
-        return float(f"{amount:.15g}")  # without the rounding left by scaling there and back
+            nearest_level = np.abs(self.positions[FIRST_LEVEL:] - number).argmin()
+            return column.levels[int(nearest_level)]
+        return float(f"{number:.{_SIGNIFICANT_DIGITS}g}")

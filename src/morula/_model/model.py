@@ -1,15 +1,17 @@
-"""What labels new rows. It holds no training rows."""
+"""The fitted model, and saving and loading it."""
 
-import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
-from morula._blocks.block import Block
+from morula._blocks.block import FIRST_LEVEL, MISSING, Block
+from morula._io.atomic import PathLike
 from morula._io.inputs import check_outputs
+from morula._model.archive import open_archive, write_archive
 from morula._model.centres import Centres
+from morula._model.features import Bins, Levels, Scaled
 from morula._model.intervals import Intervals
 from morula._model.predict import per_row
 from morula._model.prototypes import Prototypes
@@ -18,45 +20,212 @@ from morula._model.vote import Vote
 from morula._table.schema import Schema
 from morula._types import Array
 
+# The version of the file format, which is made of the fields of Model and of every struct within it. A field's name is
+# its key in the file, so a renamed field keeps its key with `msgspec.field(name=...)`. Tags are literal strings, so a
+# class may be renamed. Every struct forbids unknown fields, or a key that no longer matched would load as a default.
+FORMAT_VERSION = 1
+
 
 class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
-    """What `morula.load` returns. Rows may be a path, a frame, an array or lists, as at fit."""
+    """A fitted clustering that labels new rows. It holds no training rows.
+
+    Get one from `morula.load`, from a result's `model` or from an estimator's `model_`.
+
+    Attributes
+    ----------
+    method : str
+        The name of the method that was fitted, such as "auto" or "kmodes".
+    k : int
+        The number of clusters.
+    names : tuple of str
+        The name of each cluster, in the order of the labels.
+    sizes : tuple of float
+        The number of training rows in each cluster or, if the rows had weights, their summed weight.
+
+    Examples
+    --------
+    >>> import morula
+    >>> rows = [["red", "small"]] * 3 + [["blue", "large"]] * 2
+    >>> model = morula.KModes(2, random_state=0).fit(rows).model_
+    >>> model.method, model.k, model.sizes
+    ('kmodes', 2, (3.0, 2.0))
+    >>> model.predict([["blue", "large"], ["red", "small"]]).tolist()
+    [1, 0]
+    """
 
     method: str
     schema: Schema
     space: Space
     predictor: Prototypes | Centres | Vote | Intervals = msgspec.field(name="assigner")
     names: tuple[str, ...]
-    sizes: tuple[float, ...]  # the weight of each cluster at fit
+    sizes: tuple[float, ...]
     far_cost: float  # all but one training row in a thousand cost no more than this
     renamed: bool = False  # whether the user chose the names
     inputs: Any = msgspec.UNSET  # the files that it was fitted on, so that it is not saved over one; never stored
 
     @property
     def k(self) -> int:
+        """The number of clusters."""
         return self.predictor.k
 
     @cached_property
     def typical_sizes(self) -> dict[str, float]:
+        """By numeric column, the usual magnitude of its numbers at fit, which guides the parsing of new rows."""
         return self.space.typical_sizes(self.predictor.typical_numbers())
 
     def predict(self, rows: Any, n_jobs: int | None = None) -> Array:
-        """The number of each row's cluster; `names` holds their names."""
+        """Put each row in a cluster.
+
+        A value that was not seen at fit gives a warning, and its row is labelled by its other cells.
+
+        Parameters
+        ----------
+        rows : path, data frame, array or list of lists, of shape (n_rows, n_columns)
+            The rows to label. Columns are matched by name if they have names, and otherwise by position.
+        n_jobs : int, default=None
+            The number of threads. None uses every available core.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_rows,)
+            Each row's cluster, from 0 to k - 1. `names` holds the clusters' names.
+
+        Examples
+        --------
+        >>> import morula
+        >>> model = morula.KModes(2, random_state=0).fit([["red", "small"]] * 3 + [["blue", "large"]] * 2).model_
+        >>> model.predict([["blue", "large"], ["red", None]]).tolist()
+        [1, 0]
+        """
         return self.per_row(rows, self.predictor.labels, n_jobs)
 
     def predict_proba(self, rows: Any, n_jobs: int | None = None) -> Array:
-        """Each row's membership of each cluster."""
+        """Give each row's membership of each cluster.
+
+        Memberships are posterior probabilities for a mixture. For other methods they fall as the row's cost rises.
+
+        Parameters
+        ----------
+        rows : path, data frame, array or list of lists, of shape (n_rows, n_columns)
+            The rows to label. Columns are matched by name if they have names, and otherwise by position.
+        n_jobs : int, default=None
+            The number of threads. None uses every available core.
+
+        Returns
+        -------
+        memberships : ndarray of shape (n_rows, k)
+            Numbers from 0 to 1, which sum to 1 for each row.
+
+        Examples
+        --------
+        >>> import morula
+        >>> model = morula.KModes(2, random_state=0).fit([["red", "small"]] * 3 + [["blue", "large"]] * 2).model_
+        >>> model.predict_proba([["red", "small"], ["red", "large"]]).round(2).tolist()
+        [[1.0, 0.0], [0.5, 0.5]]
+        """
         return self.per_row(rows, self.predictor.memberships, n_jobs)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        from morula._model.archive import save
+    def save(self, path: PathLike) -> None:
+        """Write the model to a file that `morula.load` opens, in this release and in every later one.
 
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write. An existing file is replaced, unless the model was fitted on it.
+
+        Examples
+        --------
+        >>> import morula
+        >>> model = morula.KModes(2, random_state=0).fit([["red", "small"]] * 3 + [["blue", "large"]] * 2).model_
+        >>> model.save("shirts.morula")
+        >>> morula.load("shirts.morula").sizes
+        (3.0, 2.0)
+        """
         check_outputs(self.inputs or (), others=[path])
-        save(msgspec.structs.replace(self, inputs=msgspec.UNSET), path)
+        without_inputs = msgspec.structs.replace(self, inputs=msgspec.UNSET)
+        write_archive(without_inputs, path, FORMAT_VERSION)
 
     def per_row(self, rows: Any, func: Callable[[Block], Array], n_jobs: int | None) -> Array:
-        """Ask about each block of new rows, in the model's space."""
+        """Apply a function to new rows, block by block. `predict` and the estimators' methods are built on this.
+
+        Parameters
+        ----------
+        rows : path, data frame, array or list of lists, of shape (n_rows, n_columns)
+            The new rows, which are parsed as the training rows were.
+        func : callable
+            Takes a block of rows in the model's space, and returns an array with one entry for each row.
+        n_jobs : int or None
+            The number of threads. None uses every available core.
+
+        Returns
+        -------
+        results : ndarray of shape (n_rows, ...)
+            The results for all blocks, in the order of the rows.
+        """
         return per_row(self.schema, self.space, self.typical_sizes, rows, func, n_jobs)
 
     def __repr__(self) -> str:
         return f"<morula model: {self.method}, {self.k} clusters, {len(self.schema.fitted)} columns>"
+
+
+def load(path: PathLike) -> Model:
+    """Open a model file. It holds only JSON and arrays of numbers, so nothing in it is ever run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file written by the `save` method of a result, an estimator or a model.
+
+    Returns
+    -------
+    model : Model
+        It has the methods `predict`, `predict_proba` and `save`, and the attributes `k`, `names`, `sizes` and `method`.
+
+    Raises
+    ------
+    MorulaError
+        If the file cannot be read, is not a model, is damaged, or is in a format newer than this release knows.
+
+    Examples
+    --------
+    >>> import morula
+    >>> rows = [["red", "small"]] * 3 + [["blue", "large"]] * 2
+    >>> morula.KModes(2, random_state=0).fit(rows).save("shirts.morula")
+    >>> model = morula.load("shirts.morula")
+    >>> model
+    <morula model: kmodes, 2 clusters, 2 columns>
+    >>> model.predict([["blue", "large"]]).tolist()
+    [1]
+    """
+    with open_archive(path, FORMAT_VERSION) as archive:
+        # Migrations belong here: by `archive.format_version`, read an older file as its own struct and convert that.
+        model = archive.read(Model)
+        if model.inputs is not msgspec.UNSET or not _is_coherent(model):
+            raise ValueError("its parts do not fit together")
+    return model
+
+
+def _is_coherent(model: Model) -> bool:
+    """Whether the schema, the space and the predictor agree. Kernels do not check bounds, so loading must."""
+    schema, space = model.schema, model.space
+    has_distinct_columns = len(schema.by_name) == len(schema.columns)
+    return (
+        has_distinct_columns
+        and all(_matches_its_column(feature, schema) for feature in space.features)
+        and space.first_level in (MISSING, FIRST_LEVEL)
+        and model.predictor.fits(space.layout, len(space.scaled))
+        and len(model.names) == len(model.sizes) == model.k
+    )
+
+
+def _matches_its_column(feature: Levels | Bins | Scaled, schema: Schema) -> bool:
+    column = schema.by_name[feature.column]
+    if column.role != "fit" or schema.indices[column.name] != feature.column_index:
+        return False
+    if isinstance(feature, Levels):
+        return column.has_levels and feature.width == column.width
+    if isinstance(feature, Bins):
+        return not column.has_levels and feature.edges.shape == (len(feature.middles) - 1,)
+    if feature.positions is None:
+        return not column.has_levels and feature.scale > 0
+    return column.has_levels and feature.positions.shape == (column.width,) and feature.scale > 0

@@ -1,7 +1,4 @@
-"""Reading new rows as the training rows were read.
-
-Each row's cluster, with how sure it is.
-"""
+"""Labelling rows: new ones are parsed as the training rows were, then projected and given to a predictor."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -37,61 +34,88 @@ def per_row(
     func: Callable[[Block], Array],
     n_jobs: int | None,
 ) -> Array:
-    """Ask about each block of new rows in the space, and warn of what could not be used."""
+    """Apply `func` to each block of new rows in the space, and warn of the cells that could not be used.
+
+    `sizes` holds the usual magnitude of each numeric column at fit. The results are concatenated in the rows' order.
+    """
+    project_and_apply = partial(_apply_in_space, space, func)
     with opened(rows, FileOptions(known=Known.of(schema)), n_jobs) as table:
 
-        def ask_each_part(plans: list[ColumnPlan]) -> list[tuple[Array, CellProblems]]:
-            ask = partial(answer_part, schema, plans, partial(in_space, space, func))
-            return list(table.backend.run(part_jobs(ask, table.source.parts)))
+        def apply_to_parts(plans: list[ColumnPlan]) -> list[tuple[Array, CellProblems]]:
+            apply_to_part = partial(answer_part, schema, plans, project_and_apply)
+            return list(table.backend.run(part_jobs(apply_to_part, table.source.parts)))
 
         new_rows = NewRows(schema, table.source, table.backend, sizes=sizes)
-        answers, problems = zip(*new_rows.run(ask_each_part), strict=True)
-    warn(CellProblems.merged(problems).notes(table.source))
-    return np.concatenate(answers) if len(answers) > 1 else np.asarray(answers[0])
+        outcomes = new_rows.run(apply_to_parts)
+
+    results = [result for result, _ in outcomes]
+    problems = CellProblems.merged([part_problems for _, part_problems in outcomes])
+    warn(problems.notes(table.source))
+    if len(results) == 1:
+        return np.asarray(results[0])  # without a copy
+    return np.concatenate(results)
 
 
-def in_space(space: Space, func: Callable[[Block], R], block: Block) -> R:
+def _apply_in_space(space: Space, func: Callable[[Block], R], block: Block) -> R:
     return func(space.project(block))
 
 
 def answer_part(
     schema: Schema, plans: list[ColumnPlan], func: Callable[[Block], R], index: int, part: Part
 ) -> tuple[R, CellProblems]:
-    as_at_fit = all(plan.column_index == place and not plan.missing_values for place, plan in enumerate(plans))
-    if as_at_fit and (block := encode_known_numbers(schema, part)) is not None:
-        return func(block), CellProblems(block.size, {}, {}, 0)
+    """Encode one part of a new table as a block. Return `func` of that block, and the cells that could not be used."""
+    is_laid_out_as_at_fit = all(
+        plan.column_index == position and not plan.missing_values for position, plan in enumerate(plans)
+    )
+    if is_laid_out_as_at_fit:
+        block = encode_known_numbers(schema, part)  # the fast path, for arrays that need no parsing
+        if block is not None:
+            return func(block), CellProblems(block.size, {}, {}, 0)
+
     scan = scan_part(plans, index, part)
     if scan.unforeseen:
         raise UnforeseenCellError
     block = encode(schema, scan)
-    found = CellProblems(scan.size, unseen_values(schema, scan, block), scan.unparsed, int(block.all_missing().sum()))
-    return func(block), found
+    unseen = unseen_values(schema, scan, block)
+    n_empty_rows = int(block.all_missing().sum())
+    return func(block), CellProblems(scan.size, unseen, scan.unparsed, n_empty_rows)
 
 
 class Labelled(NamedTuple):
-    labels: Array  # -1 for a row whose given label is blank
-    costs: Array
-    confidence: Array
+    """Arrays of shape (n_rows,)."""
+
+    labels: Array  # -1 for a row whose given label is missing
+    costs: Array  # in the row's own cluster
+    confidence: Array  # the membership there; 0 for a row with no label or no usable cell
 
 
 @dataclass(frozen=True)
 class Labeller:
-    """Labels come from the assigner, unless they are fixed for the table's rows or stand in one of its columns."""
+    """Labels blocks of a table. The labels come from the predictor, unless `fixed` or `column` gives them."""
 
     space: Space
     predictor: Predictor
-    fixed: Array | None = None
-    column: int | None = None
+    fixed: Array | None = None  # a label for each row of the table
+    column: int | None = None  # the index, in a block's codes, of a column of labels
 
     def __call__(self, block: Block) -> Labelled:
-        seen = self.space.project(block)
+        projected = self.space.project(block)
+        has_values = ~projected.all_missing()
+        labels = self._given_labels(block)
+        if labels is None:
+            labels, costs, confidence = self.predictor.predict_with_confidence(projected)
+            return Labelled(labels, costs, confidence * has_values)
+
+        rows = np.arange(block.size)
+        confidence = self.predictor.memberships(projected)[rows, labels]
+        costs = self.predictor.costs(projected)[rows, labels]
+        return Labelled(labels, costs, confidence * has_values * (labels >= 0))
+
+    def _given_labels(self, block: Block) -> Array | None:
         if self.fixed is not None:
-            labels = self.fixed[block.start : block.start + block.size]
-        elif self.column is not None:
-            labels = np.maximum(block.codes[self.column].astype(np.int32) - FIRST_LEVEL, -1)
-        else:
-            labels, costs, confidence = self.predictor.predict_with_confidence(seen)
-            return Labelled(labels, costs, confidence * ~seen.all_missing())
-        own = np.arange(block.size), labels
-        confidence = self.predictor.memberships(seen)[own] * ~seen.all_missing() * (labels >= 0)
-        return Labelled(labels, self.predictor.costs(seen)[own], confidence)
+            return self.fixed[block.start : block.start + block.size]
+        if self.column is not None:
+            levels = block.codes[self.column].astype(np.int32) - FIRST_LEVEL
+            labels: Array = np.maximum(levels, -1)
+            return labels
+        return None

@@ -1,7 +1,4 @@
-"""A space: which columns a method compares as levels and which as numbers, scaled and weighted how.
-
-A few rows as a dense matrix, for the steps that need distances between pairs of them.
-"""
+"""A space: which columns a method compares as levels and which as numbers, and how they are scaled and weighted."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +14,7 @@ from morula._kernels.recode import summary_moments
 from morula._model.binning import natural_bins
 from morula._model.features import Bins, Levels, Scaled
 from morula._model.layout import Layout
+from morula._numeric import safe_divide
 from morula._table.options import find_columns
 from morula._table.schema import Column, Schema
 from morula._types import Array
@@ -24,11 +22,20 @@ from morula.errors import MorulaError
 
 Scaling = Literal["standard", "range", "none"]
 
+_FAR_RANGES = 2  # a number is far outside if it is past its cap by this many times the range between the caps
+
 
 class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """The features that a method sees. A projected block has codes for `categorical` and numbers for `scaled`."""
+
     categorical: tuple[Levels | Bins, ...] = msgspec.field(name="coded")
     scaled: tuple[Scaled, ...] = ()
-    first_level: int = FIRST_LEVEL
+    first_level: int = FIRST_LEVEL  # MISSING if a missing value is a category of its own
+
+    @property
+    def features(self) -> tuple[Levels | Bins | Scaled, ...]:
+        """The categorical features, then the scaled ones."""
+        return (*self.categorical, *self.scaled)
 
     @cached_property
     def layout(self) -> Layout:
@@ -36,91 +43,111 @@ class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def weights(self) -> Array:
-        """For the coded features, then the scaled ones."""
-        return np.array([feature.weight for feature in (*self.categorical, *self.scaled)], dtype=float)
-
-    def typical_sizes(self, typical: Array) -> dict[str, float]:
-        """By column, how large its numbers were at fit. `typical` ends in a row for each scaled feature."""
-        sizes = {f.column: float(np.abs(f.middles).mean()) for f in self.categorical if isinstance(f, Bins)}
-        for feature, scaled in zip(self.scaled, typical[len(typical) - len(self.scaled) :], strict=True):
-            amounts = scaled * feature.scale + feature.centre
-            sizes[feature.column] = float(
-                np.abs(amounts if feature.origin is None else np.exp(amounts) + feature.origin).mean()
-            )
-        return sizes
+        """The weight of each of `features`."""
+        return np.array([feature.weight for feature in self.features], dtype=float)
 
     @cached_property
     def log_scales(self) -> Array:
         """For each scaled feature, what one cell's log likelihood loses when it is taken in the user's own units."""
         return np.array([feature.weight * math.log(feature.scale) for feature in self.scaled])
 
+    def typical_sizes(self, typical: Array) -> dict[str, float]:
+        """By column, the usual magnitude of its numbers. `typical` ends in a row of values for each scaled feature."""
+        sizes = {}
+        for binned in self.categorical:
+            if isinstance(binned, Bins):
+                sizes[binned.column] = float(np.abs(binned.middles).mean())
+        first_scaled = len(typical) - len(self.scaled)
+        for feature, scaled_values in zip(self.scaled, typical[first_scaled:], strict=True):
+            values = scaled_values * feature.scale + feature.centre
+            if feature.origin is not None:
+                values = np.exp(values) + feature.origin
+            sizes[feature.column] = float(np.abs(values).mean())
+        return sizes
+
     @cached_property
     def _keeps_codes(self) -> bool:
-        return all(isinstance(f, Levels) and f.column_index == place for place, f in enumerate(self.categorical))
+        """Whether the categorical features are the table's first columns of codes, which then need no copy."""
+        return all(
+            isinstance(feature, Levels) and feature.column_index == index
+            for index, feature in enumerate(self.categorical)
+        )
 
     def project(self, block: Block) -> Block:
         """A block of the table as a block of this space."""
-        if (
-            self._keeps_codes
-            and len(self.categorical) == len(block.codes)
-            and not self.scaled
-            and not len(block.numbers)
-        ):
+        n_categorical = len(self.categorical)
+        has_numbers = self.scaled or len(block.numbers)
+        if self._keeps_codes and n_categorical == len(block.codes) and not has_numbers:
             return block
+
         numbers = np.empty((len(self.scaled), block.size))
         for feature, out in zip(self.scaled, numbers, strict=True):
             feature.fill(block, out)
-        if self._keeps_codes:
-            return block._replace(codes=block.codes[: len(self.categorical)], numbers=numbers)
-        codes = np.empty((len(self.categorical), block.size), code_type(max(f.width for f in self.categorical)))
-        for coded, row in zip(self.categorical, codes, strict=True):
-            coded.fill(block, row)
+        codes = block.codes[:n_categorical] if self._keeps_codes else self._new_codes(block)
         return block._replace(codes=codes, numbers=numbers)
 
+    def _new_codes(self, block: Block) -> Array:
+        max_width = max(feature.width for feature in self.categorical)
+        codes = np.empty((len(self.categorical), block.size), code_type(max_width))
+        for feature, out in zip(self.categorical, codes, strict=True):
+            feature.fill(block, out)
+        return codes
+
     def far_outside(self, block: Block) -> Array:
-        """Rows with a number so far past its cap that capping hides how unusual they are."""
-        far = np.zeros(block.size, bool)
+        """A mask of the rows with a number so far past its cap that capping hides how unusual they are."""
+        is_far = np.zeros(block.size, bool)
         for feature in self.scaled:
-            amounts, reach = feature.raw_values(block), 2 * (feature.high - feature.low)
-            far |= (amounts < feature.low - reach) | (amounts > feature.high + reach)
-        return far
+            values = feature.raw_values(block)
+            margin = _FAR_RANGES * (feature.high - feature.low)
+            is_far |= (values < feature.low - margin) | (values > feature.high + margin)
+        return is_far
 
     def reweighted(self, weights: Array) -> "Space":
+        """The same space with a new weight for each of `features`."""
         features = [
             msgspec.structs.replace(feature, weight=float(weight))
-            for feature, weight in zip((*self.categorical, *self.scaled), weights, strict=True)
+            for feature, weight in zip(self.features, weights, strict=True)
         ]
-        coded = tuple(feature for feature in features if isinstance(feature, Levels | Bins))
-        return Space(coded, tuple(feature for feature in features if isinstance(feature, Scaled)), self.first_level)
+        categorical = tuple(feature for feature in features if isinstance(feature, Levels | Bins))
+        scaled = tuple(feature for feature in features if isinstance(feature, Scaled))
+        return Space(categorical, scaled, self.first_level)
 
 
 def has_order(column: Column) -> bool:
+    """Whether methods based on distances take the column as numbers."""
     return column.kind != "categorical"
 
 
 def is_continuous(column: Column) -> bool:
-    """For mixtures. Ranked words keep their order as numbers; small whole numbers may be mere codes."""
-    return not column.has_levels or (column.kind == "ordinal" and column.number is None)
+    """Whether mixtures take the column as numbers. Ranked words keep their order; small integers may be mere codes."""
+    is_ranked_words = column.kind == "ordinal" and column.number is None
+    return not column.has_levels or is_ranked_words
 
 
 def column_weights(schema: Schema, given: Any) -> dict[str, float]:
-    """The weight of each fitted column, from a mapping or from one number for each input column."""
-    names = [column.name for column in schema.columns]
-    if given is None:
-        weights = {}
-    elif isinstance(given, Mapping) or hasattr(given, "items"):
-        weights = {names[find_columns([name], names)[0]]: weight for name, weight in given.items()}
-    elif np.shape(given) == (len(names),):
-        weights = dict(zip(names, given, strict=True))
-    else:
-        raise MorulaError(f"column_weights is a mapping, or a number for each of the {len(names)} columns.")
-    for name, weight in weights.items():
+    """The weight of each fitted column, from None, a mapping, or one number for each input column."""
+    given_by_name = _weights_by_name(given, [column.name for column in schema.columns])
+    for name, weight in given_by_name.items():
         if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
             raise MorulaError(f"The weight of column {name!r} must be a number from 0 up, not {weight!r}.")
-    fitted = {column.name: float(weights.get(column.name, 1.0)) for column in schema.fitted}
-    if fitted and not any(fitted.values()):
+    weights = {column.name: float(given_by_name.get(column.name, 1.0)) for column in schema.fitted}
+    if weights and not any(weights.values()):
         raise MorulaError("Every usable column has weight 0.")
-    return fitted
+    return weights
+
+
+def _weights_by_name(given: Any, names: list[str]) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if hasattr(given, "items"):  # a mapping or a pandas Series, by name or by position
+        weights = {}
+        for column, weight in given.items():
+            index = find_columns([column], names)[0]
+            weights[names[index]] = weight
+        return weights
+    if np.shape(given) == (len(names),):
+        return dict(zip(names, given, strict=True))
+    raise MorulaError(f"`column_weights` is a mapping, or a number for each of the {len(names)} columns.")
 
 
 def build_space(
@@ -133,84 +160,109 @@ def build_space(
     bins: int = 3,
     missing: str = "ignore",
 ) -> Space:
-    """Columns that `as_number` accepts are scaled over all rows; the rest are levels, numbers among them binned."""
+    """A feature for each fitted column whose weight is not 0.
+
+    Columns that `as_number` accepts are scaled over all rows. The rest are categorical, with numbers cut into `bins`.
+    """
     if missing not in ("ignore", "category"):
-        raise MorulaError(f"missing must be 'ignore' or 'category', not {missing!r}.")
+        raise MorulaError(f"`missing` must be 'ignore' or 'category', not {missing!r}.")
     categorical: list[Levels | Bins] = []
-    scaled = []
+    unscaled: list[Scaled] = []
     for column in schema.fitted:
-        feature = column.name, schema.indices[column.name], weights[column.name]
-        if not weights[column.name]:
+        index = schema.indices[column.name]
+        weight = weights[column.name]
+        if not weight:
             continue
         if as_number(column):
-            scaled.append(Scaled(*feature, column.positions if column.has_levels else None))
+            positions = column.positions if column.has_levels else None
+            unscaled.append(Scaled(column.name, index, weight, positions))
         elif column.has_levels:
-            categorical.append(Levels(*feature, column.width))
+            categorical.append(Levels(column.name, index, weight, column.width))
         else:
             sample = rows.small_sample().gather()
-            categorical.append(Bins(*feature, *natural_bins(sample.numbers[feature[1]], sample.weights, bins)))
-    return Space(
-        tuple(categorical), with_scaling(scaled, rows, scaling), MISSING if missing == "category" else FIRST_LEVEL
-    )
+            edges, middles = natural_bins(sample.numbers[index], sample.weights, bins)
+            categorical.append(Bins(column.name, index, weight, edges, middles))
+    first_level = MISSING if missing == "category" else FIRST_LEVEL
+    return Space(tuple(categorical), with_scaling(unscaled, rows, scaling), first_level)
+
+
+def levels_space(schema: Schema, rows: Rows, weights: Any, bins: int, missing: str) -> Space:
+    """The space of k-modes: every column is categorical, with numbers in bins."""
+    checked_weights = column_weights(schema, weights)
+    return build_space(schema, rows, checked_weights, as_number=lambda _: False, bins=bins, missing=missing)
+
+
+def feature_space(schema: Schema, rows: Rows, weights: Any, scaling: Scaling) -> Space:
+    """The space in which every column that has an order is numeric."""
+    checked_weights = column_weights(schema, weights)
+    return build_space(schema, rows, checked_weights, as_number=has_order, scaling=scaling)
 
 
 def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tuple[Scaled, ...]:
+    """The features with centres and scales from all rows: mean and standard deviation, or minimum and range."""
     if scaling not in ("standard", "range", "none"):
-        raise MorulaError(f"scaling must be 'standard', 'range' or 'none', not {scaling!r}.")
+        raise MorulaError(f"`scaling` must be 'standard', 'range' or 'none', not {scaling!r}.")
     if not features or scaling == "none":
         return tuple(features)
+
     # Sums are taken about a rough centre and size, so that large or far-off numbers keep their digits.
     sample = rows.small_sample().gather()
-    rough = [_roughly_scaled(feature, sample) for feature in features]
-    moments = np.array(rows.sum_blocks(partial(_moments, rough)))
-    lows, highs = moments[:, :, 3].min(axis=0), moments[:, :, 4].max(axis=0)
-    seen, sums, squares = moments[:, :, :3].sum(axis=0).T
-    means = sums / np.maximum(seen, 1e-300)
-    spreads = np.sqrt(np.maximum(squares / np.maximum(seen, 1e-300) - means**2, 0))
+    rough_features = [_roughly_scaled(feature, sample) for feature in features]
+    moments = np.array(rows.sum_blocks(partial(_block_moments, rough_features)))  # (n_blocks, n_features, 5)
+    weight_sums, sums, sums_of_squares = moments[:, :, :3].sum(axis=0).T
+    lows = moments[:, :, -2].min(axis=0)
+    highs = moments[:, :, -1].max(axis=0)
+    means = safe_divide(sums, weight_sums)
+    variances = safe_divide(sums_of_squares, weight_sums) - means**2
+    stds = np.sqrt(np.maximum(variances, 0))
+
     scaled = []
-    for feature, mean, spread, low, high in zip(rough, means, spreads, lows, highs, strict=True):
-        centre, scale = feature.centre + mean * feature.scale, spread * feature.scale
+    for rough, mean, std, low, high in zip(rough_features, means, stds, lows, highs, strict=True):
         if scaling == "range" and low <= high:
-            centre, scale = feature.centre + low * feature.scale, (high - low) * feature.scale
-        scaled.append(msgspec.structs.replace(feature, centre=float(centre), scale=float(scale if low < high else 1)))
+            shift, spread = low, high - low
+        else:
+            shift, spread = mean, std
+        centre = rough.centre + shift * rough.scale
+        scale = spread * rough.scale if low < high else 1  # a constant column is not scaled
+        scaled.append(msgspec.structs.replace(rough, centre=float(centre), scale=float(scale)))
     return tuple(scaled)
 
 
 def _roughly_scaled(feature: Scaled, sample: Block) -> Scaled:
-    amounts = feature.values(sample)
-    amounts = amounts[~np.isnan(amounts)]
-    if not len(amounts):
+    """The feature centred on the sample's median, and scaled by the greatest distance from that."""
+    values = feature.values(sample)
+    values = values[~np.isnan(values)]
+    if not len(values):
         return feature
-    centre = float(np.partition(amounts, len(amounts) // 2)[len(amounts) // 2])
-    return msgspec.structs.replace(feature, centre=centre, scale=float(np.abs(amounts - centre).max()) or 1.0)
+    middle = len(values) // 2
+    median = float(np.partition(values, middle)[middle])
+    max_distance = float(np.abs(values - median).max())
+    return msgspec.structs.replace(feature, centre=median, scale=max_distance or 1.0)
 
 
-def _moments(features: Sequence[Scaled], block: Block) -> list[Array]:
-    return [np.array([summary_moments(f.values(block), block.weights) for f in features])]
+def _block_moments(features: Sequence[Scaled], block: Block) -> list[Array]:
+    """Each feature's weight, sum, sum of squares, minimum and maximum, in a list that `sum_blocks` concatenates."""
+    moments = [summary_moments(feature.values(block), block.weights) for feature in features]
+    return [np.array(moments)]
 
 
 def dense_points(block: Block, layout: Layout, costs: Array) -> Array:
-    """[row, dimension]: a mismatch is at squared distance `cost`, and a blank sits at its column's mean."""
-    weights, pieces = block.row_weights / block.row_weights.sum(), [np.zeros((block.size, 0))]
+    """A projected block as points of shape (n_rows, n_dimensions), for steps that need distances between rows.
+
+    Categories are one-hot encoded so that a mismatch adds the column's cost to the squared distance. A missing value
+    takes its column's mean.
+    """
+    weights = block.row_weights / block.row_weights.sum()
+    dimensions = [np.zeros((block.size, 0))]
     for codes, cost in zip(block.codes, costs, strict=False):
-        blank = codes < layout.first_level
-        hot = (codes[:, None] == np.unique(codes[~blank])).astype(float)
-        hot[blank] = weights @ hot / max(weights[~blank].sum(), 1e-300)
-        pieces.append(hot * np.sqrt(cost / 2))
+        is_missing = codes < layout.first_level
+        levels = np.unique(codes[~is_missing])
+        one_hot = (codes[:, None] == levels).astype(float)
+        one_hot[is_missing] = safe_divide(weights @ one_hot, weights[~is_missing].sum())
+        dimensions.append(one_hot * np.sqrt(cost / 2))
     for numbers, cost in zip(block.numbers, costs[layout.columns :], strict=True):
-        blank = np.isnan(numbers)
-        mean = np.nansum(weights * numbers) / max(weights[~blank].sum(), 1e-300)
-        pieces.append(np.where(blank, mean, numbers)[:, None] * np.sqrt(cost))
-    return np.hstack(pieces)
-
-
-def levels_space(schema: Schema, rows: Rows, weights: Any, bins: int, missing: str) -> Space:
-    """Every column as levels, numbers in bins."""
-    return build_space(
-        schema, rows, column_weights(schema, weights), as_number=lambda _: False, bins=bins, missing=missing
-    )
-
-
-def feature_space(schema: Schema, rows: Rows, weights: Any, scaling: Scaling) -> Space:
-    given = column_weights(schema, weights)
-    return build_space(schema, rows, given, as_number=has_order, scaling=scaling)
+        is_missing = np.isnan(numbers)
+        mean = safe_divide(np.nansum(weights * numbers), weights[~is_missing].sum())
+        imputed = np.where(is_missing, mean, numbers)
+        dimensions.append(imputed[:, None] * np.sqrt(cost))
+    return np.hstack(dimensions)

@@ -1,4 +1,4 @@
-"""A consensus as a model: members label a row, and centres among those labels place it."""
+"""A consensus as a model: each member of an ensemble labels a row, and centres among those labels give its cluster."""
 
 from collections.abc import Sequence
 
@@ -12,20 +12,24 @@ from morula._types import Array
 
 
 def member_layout(members: Sequence[Predictor]) -> Layout:
+    """The layout of the blocks that `member_labels` returns."""
     return Layout.of([FIRST_LEVEL + member.k for member in members])
 
 
 def member_labels(members: Sequence[Predictor], block: Block) -> Block:
-    """Each member's labels as a column of levels: Eq. 10's binary table, without its zeros."""
-    codes = np.empty((len(members), block.size), code_type(FIRST_LEVEL + max(member.k for member in members)))
+    """Each member's labels as a categorical column: the binary table of DCHP-FCC's Eq. 10, without its zeros."""
+    max_width = FIRST_LEVEL + max(member.k for member in members)
+    codes = np.empty((len(members), block.size), code_type(max_width))
     for member, out in zip(members, codes, strict=True):
         np.add(member.labels(block), FIRST_LEVEL, out=out, casting="unsafe")
     return block._replace(codes=codes, numbers=np.zeros((0, block.size)))
 
 
 class Vote(Predictor, frozen=True, tag="Vote"):
-    members: tuple[Prototypes, ...]
-    consensus: Centres
+    """An ensemble and its consensus."""
+
+    members: tuple[Prototypes, ...]  # the base partitions
+    consensus: Centres  # on the members' labels
 
     @property
     def centres(self) -> Centres:
@@ -38,5 +42,8 @@ class Vote(Predictor, frozen=True, tag="Vote"):
         return Vote(self.members, self.consensus.select(clusters))
 
     def fits(self, layout: Layout, numbers: int) -> bool:
-        members_fit = bool(self.members) and all(member.fits(layout, numbers) for member in self.members)
-        return members_fit and self.consensus.fits(member_layout(self.members), 0)
+        return (
+            len(self.members) > 0
+            and all(member.fits(layout, numbers) for member in self.members)
+            and self.consensus.fits(member_layout(self.members), 0)
+        )
