@@ -1,4 +1,6 @@
-"""How much each column has to do with the others, measured without labels."""
+"""How much each column has to do with the others, measured by mutual information and without labels."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,74 +8,117 @@ from morula._blocks.block import Block
 from morula._kernels.pairs import GROUPS, shared_information
 from morula._types import Array
 
-_NUMBER_GROUPS = 5
-_MOST_PAIRS = 20_000
-_TESTED_PAIRS = 1_500
-_SHUFFLES = 12
+TEST_ROWS = 2_000  # the most rows that a test against chance uses
+
+_N_QUANTILE_GROUPS = 5  # a numeric column is cut into this many groups of equal size
+_MAX_RELATEDNESS_PAIRS = 20_000  # a table with more pairs of columns has its relatedness measured on about this many
+_MAX_TESTED_PAIRS = 1_500  # likewise for the permutation test, which measures each pair once for every shuffle
+
+# Shuffles in the permutation test. A table with few pairs of columns gets more.
+_N_SHUFFLES = 12
+_N_SHUFFLES_FOR_FEW_PAIRS = 48
+_FEW_PAIRS = 50
+
+# These keep the denominators above 0 when a column is constant.
+_MIN_ENTROPY_PRODUCT = 1e-12
+_ADDED_VARIANCE = 1e-24
 
 
-def repeated(folded: Block, most: int = 2_000) -> Block:
-    """Folded rows with their weights as repeats, which is what tests of chance need."""
-    running = np.cumsum(folded.weights)
-    count = max(1, min(most, round(running[-1])))
-    return folded.take(np.searchsorted(running, (np.arange(count) + 0.5) * running[-1] / count)).unweighted()
+class Relatedness(NamedTuple):
+    """Of shape (n_columns,). N is the normalised mutual information, beyond chance, with another column."""
+
+    related: Array  # Σ N over the other columns
+    copies: Array  # 1 + Σ N²: about how many copies of the column the table has
+
+
+def repeated(block: Block, most: int = TEST_ROWS) -> Block:
+    """Weighted rows as up to `most` unweighted ones, repeated in proportion, as tests against chance require."""
+    cumulative = np.cumsum(block.weights)
+    weight_sum = cumulative[-1]
+    n_rows = max(1, min(most, round(weight_sum)))
+    evenly_spaced = (np.arange(n_rows) + 0.5) * weight_sum / n_rows
+    return block.take(np.searchsorted(cumulative, evenly_spaced)).unweighted()
 
 
 def grouped(block: Block) -> Array:
-    """[column, row] in few groups: the commonest levels and the rest, or fifths and the blanks."""
-    groups = np.empty((len(block.codes) + len(block.numbers), block.size), np.uint8)
-    for codes, out in zip(block.codes, groups, strict=False):
-        counts = np.bincount(codes)
-        ranks = np.argsort(np.argsort(-counts, kind="stable"))
-        out[:] = np.minimum(ranks, GROUPS - 1).astype(np.uint8)[codes]
-    for numbers, out in zip(block.numbers, groups[len(block.codes) :], strict=True):
-        ordered = np.sort(numbers[~np.isnan(numbers)])
-        edges = np.unique(
-            ordered[len(ordered) * np.arange(1, _NUMBER_GROUPS) // _NUMBER_GROUPS] if len(ordered) else []
-        )
-        edges = np.where(edges == ordered[-1:], np.nextafter(edges, -np.inf), edges)  # a common maximum stands apart
-        out[:] = np.where(np.isnan(numbers), _NUMBER_GROUPS, np.searchsorted(edges, numbers))
+    """Each column's values in at most `GROUPS` groups, as bytes of shape (n_columns, n_rows)."""
+    n_categorical = len(block.codes)
+    groups = np.empty((n_categorical + len(block.numbers), block.size), np.uint8)
+    for index, codes in enumerate(block.codes):
+        groups[index] = _level_groups(codes)
+    for index, numbers in enumerate(block.numbers, start=n_categorical):
+        groups[index] = _quantile_groups(numbers)
     return groups
 
 
-def _pairs(columns: int, most: int) -> tuple[Array, Array]:
-    """All pairs or, in a wide table, each column with its next neighbours and with some at random."""
-    if columns * (columns - 1) // 2 <= most:
-        lefts, rights = np.triu_indices(columns, 1)
+def _level_groups(codes: Array) -> Array:
+    """A group for each of the commonest levels, and one for all the rest."""
+    commonest_first = np.argsort(-np.bincount(codes), kind="stable")
+    ranks = np.argsort(commonest_first)
+    group_of_code: Array = np.minimum(ranks, GROUPS - 1).astype(np.uint8)
+    return group_of_code.take(codes)
+
+
+def _quantile_groups(numbers: Array) -> Array:
+    """Groups of about equal size, and one more for the missing values."""
+    is_missing = np.isnan(numbers)
+    ordered = np.sort(numbers[~is_missing])
+    if not len(ordered):
+        return np.full(len(numbers), _N_QUANTILE_GROUPS)
+    edge_ranks = len(ordered) * np.arange(1, _N_QUANTILE_GROUPS) // _N_QUANTILE_GROUPS
+    edges = np.unique(ordered[edge_ranks])
+    # An edge at the maximum goes just below it, so that a common maximum has a group of its own.
+    edges = np.where(edges == ordered[-1], np.nextafter(edges, -np.inf), edges)
+    return np.where(is_missing, _N_QUANTILE_GROUPS, np.searchsorted(edges, numbers))
+
+
+def _column_pairs(n_columns: int, max_pairs: int) -> tuple[Array, Array]:
+    """All pairs or, in a wide table, each column with its next neighbours and with as many at random offsets."""
+    if n_columns * (n_columns - 1) // 2 <= max_pairs:
+        lefts, rights = np.triu_indices(n_columns, 1)
         return lefts, rights
-    reach = max(2, most // columns)
-    further = np.random.default_rng(0).permutation(np.arange(reach // 2 + 1, columns // 2))[: reach // 2]
-    steps = np.concatenate([np.arange(1, reach // 2 + 1), further])
-    lefts = np.repeat(np.arange(columns), len(steps))
-    return lefts, (lefts + np.tile(steps, columns)) % columns
+    n_neighbours = max(2, max_pairs // n_columns) // 2
+    near_offsets = np.arange(1, n_neighbours + 1)
+    far_offsets = np.random.default_rng(0).permutation(np.arange(n_neighbours + 1, n_columns // 2))
+    offsets = np.concatenate([near_offsets, far_offsets[:n_neighbours]])
+    lefts = np.repeat(np.arange(n_columns), len(offsets))
+    rights = (lefts + np.tile(offsets, n_columns)) % n_columns
+    return lefts, rights
 
 
-def relatedness(groups: Array) -> tuple[Array, Array]:
-    """For each column, Σ N and 1 + Σ N² over the others: how related it is, and how many copies there are of it.
+def relatedness(groups: Array) -> Relatedness:
+    """How related each column of `groups`, which comes from `grouped`, is to the others."""
+    n_columns, n_rows = groups.shape
+    columns = np.arange(n_columns)
+    entropies = shared_information(groups, columns, columns)
+    degrees_of_freedom = np.array([np.count_nonzero(np.bincount(column)) - 1 for column in groups])
 
-    N is mutual information beyond chance, over the root of both entropies.
-    """
-    columns, n = groups.shape
-    own = np.arange(columns)
-    entropies, freedoms = (
-        shared_information(groups, own, own),
-        np.array([np.count_nonzero(np.bincount(g)) - 1 for g in groups]),
-    )
-    lefts, rights = _pairs(columns, _MOST_PAIRS)
-    beyond_chance = shared_information(groups, lefts, rights) - freedoms[lefts] * freedoms[rights] / (2 * n)
-    shared = beyond_chance.clip(0) / np.sqrt((entropies[lefts] * entropies[rights]).clip(1e-12))
-    ends = np.concatenate([lefts, rights])
-    related, squared = (np.bincount(ends, np.tile(part, 2), columns) for part in (shared, shared**2))
-    return related.astype(float), 1.0 + squared
+    lefts, rights = _column_pairs(n_columns, _MAX_RELATEDNESS_PAIRS)
+    by_chance = degrees_of_freedom[lefts] * degrees_of_freedom[rights] / (2 * n_rows)
+    beyond_chance = (shared_information(groups, lefts, rights) - by_chance).clip(0)
+    entropy_products = (entropies[lefts] * entropies[rights]).clip(_MIN_ENTROPY_PRODUCT)
+    normalised = beyond_chance / np.sqrt(entropy_products)
+
+    # Each pair counts for both of its columns.
+    both_columns = np.concatenate([lefts, rights])
+    for_both = np.tile(normalised, 2)
+    sums = np.bincount(both_columns, for_both, n_columns)
+    sums_of_squares = np.bincount(both_columns, for_both**2, n_columns)
+    return Relatedness(related=sums.astype(float), copies=1.0 + sums_of_squares)
 
 
 def dependence_score(groups: Array) -> float:
-    """How many standard deviations the summed mutual information lies above that of shuffled columns."""
+    """A permutation test: by how many standard deviations the mutual information exceeds that of shuffled columns."""
     if len(groups) < 2:
         return 0.0
-    rng, pairs = np.random.default_rng(0), _pairs(len(groups), _TESTED_PAIRS)
-    shuffles = _SHUFFLES if len(pairs[0]) > 50 else 4 * _SHUFFLES
-    chance = np.array([shared_information(rng.permuted(groups, axis=1), *pairs) for _ in range(shuffles)])
-    excess = shared_information(groups, *pairs) - chance.mean(axis=0)
-    # Under chance the pairs are uncorrelated, so their variances add.
-    return float(excess.sum() / np.sqrt(chance.var(axis=0, ddof=1).sum() + 1e-24))
+    lefts, rights = _column_pairs(len(groups), _MAX_TESTED_PAIRS)
+    n_shuffles = _N_SHUFFLES if len(lefts) > _FEW_PAIRS else _N_SHUFFLES_FOR_FEW_PAIRS
+
+    rng = np.random.default_rng(0)
+    by_chance = np.empty((n_shuffles, len(lefts)))
+    for shuffle in range(n_shuffles):
+        by_chance[shuffle] = shared_information(rng.permuted(groups, axis=1), lefts, rights)
+
+    excess = shared_information(groups, lefts, rights) - by_chance.mean(axis=0)
+    variance = by_chance.var(axis=0, ddof=1).sum()  # under chance the pairs are uncorrelated, so their variances add
+    return float(excess.sum() / np.sqrt(variance + _ADDED_VARIANCE))

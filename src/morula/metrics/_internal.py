@@ -1,6 +1,7 @@
-"""Exact silhouettes. A row's mean Hamming or Gower distance to a cluster needs no pairs of rows.
+"""Internal indices: how well clusters stand apart, from the rows and their labels alone.
 
-Euclidean indices of how well clusters stand apart.
+`points` have shape (n_rows, n_dimensions), and labels count from 0. scikit-learn is imported only where it is called,
+because a report needs none of it.
 """
 
 import numpy as np
@@ -11,55 +12,92 @@ from morula._model.centres import HARD, Centres
 from morula._model.layout import Layout
 from morula._types import Array
 
-
-def mean_width(sums: Array, labels: Array, weights: Array) -> float:
-    sizes = np.bincount(labels, weights, sums.shape[1])
-    return float((silhouette_widths(sums, labels, sizes) * weights).sum() / weights.sum())
+_WORKING_MEMORY_MB = 64  # for one chunk of pairwise distances
 
 
 def euclidean_silhouette(points: Array, labels: Array, weights: Array) -> float:
-    return mean_width(euclidean_sums(points.T, weights, labels, int(labels.max()) + 1).T, labels, weights)
-
-
-def gower_silhouette(block: Block, layout: Layout, labels: Array) -> float:
-    """Mismatches and absolute gaps, averaged over the columns that both rows fill; 1 if they share none.
-
-    O(n k m) after sorting, for each distinct pattern of blanks.
-    """
-    k, weights = int(labels.max()) + 1, block.row_weights
-    filled = np.vstack([block.codes >= layout.first_level, ~np.isnan(block.numbers)])
-    orders = [
-        np.argsort(column)[: seen.sum()] for column, seen in zip(block.numbers, filled[layout.columns :], strict=True)
-    ]
-    if filled.all():
-        return mean_width(_summed_gaps(block, layout, labels, k, weights, orders), labels, weights)
-    patterns, pattern_of = np.unique(filled, axis=1, return_inverse=True)
-    sums = np.zeros((block.size, k))
-    for number, pattern in enumerate(patterns.T):
-        theirs = weights * (pattern_of == number)
-        shared = patterns[pattern].sum(axis=0)[pattern_of, None]
-        used = [order if fills else order[:0] for order, fills in zip(orders, pattern[layout.columns :], strict=True)]
-        gaps = _summed_gaps(block, layout, labels, k, theirs, used) / np.maximum(shared, 1)
-        sums += np.where(shared > 0, gaps, np.bincount(labels, theirs, k))
-    sums[np.arange(block.size), labels] -= ~filled.any(axis=0)  # an all-blank row is at 0 from itself
-    return mean_width(sums, labels, weights)
-
-
-def _summed_gaps(block: Block, layout: Layout, labels: Array, k: int, weights: Array, orders: list[Array]) -> Array:
-    levels = Block(block.codes, block.numbers[:0], weights)
-    counts = layout.sufficient_stats(levels, labels, k).counts * layout.counted
-    mismatches = (layout.column_sums(counts)[layout.column_of] - counts) * layout.counted
-    sums = Centres.of_distances(layout, mismatches, np.zeros((0, k)), np.zeros(0), HARD).costs(levels)
-    for column, order in zip(block.numbers, orders, strict=True):
-        add_absolute_sums(column, order, weights, labels, out=sums)
-    return sums
-
-
-_MEGABYTES = 64
+    """The exact mean silhouette, in O(n² d) time and O(n k) memory."""
+    k = int(labels.max()) + 1
+    distance_sums = euclidean_sums(points.T, weights, labels, k).T
+    return _mean_silhouette(distance_sums, labels, weights)
 
 
 def silhouette(points: Array, labels: Array, weights: Array | None = None) -> float:
-    return euclidean_silhouette(points, labels.astype(np.int64), np.ones(len(labels)) if weights is None else weights)
+    """`euclidean_silhouette` for labels of any integer type, and optional weights."""
+    if weights is None:
+        weights = np.ones(len(labels))
+    return euclidean_silhouette(points, labels.astype(np.int64), weights)
+
+
+def gower_silhouette(block: Block, layout: Layout, labels: Array) -> float:
+    """The exact mean silhouette under Gower's distance, without forming pairs of rows.
+
+    The distance is the mean of mismatches and absolute differences over the columns that both rows fill, and 1 if
+    they share none. After sorting, it takes O(n k m) time for each distinct pattern of missing values.
+    """
+    weights = block.row_weights
+    has_number = ~np.isnan(block.numbers)
+    is_filled = np.vstack([block.codes >= layout.first_level, has_number])
+    sorted_rows = [
+        np.argsort(column)[: present.sum()]  # NaN sorts last
+        for column, present in zip(block.numbers, has_number, strict=True)
+    ]
+    if is_filled.all():
+        # Every distance would be divided by the same number of columns, which a silhouette does not notice.
+        distance_sums = _difference_sums(block, layout, labels, weights, sorted_rows)
+    else:
+        distance_sums = _gower_sums_by_pattern(block, layout, labels, is_filled, sorted_rows)
+    return _mean_silhouette(distance_sums, labels, weights)
+
+
+def _gower_sums_by_pattern(
+    block: Block, layout: Layout, labels: Array, is_filled: Array, sorted_rows: list[Array]
+) -> Array:
+    """Each row's summed distance to each cluster, of shape (n_rows, k), where values are missing.
+
+    A row shares the same columns with all rows of one pattern of missing values, so its distances to them have one
+    divisor and can be summed at once.
+    """
+    k = int(labels.max()) + 1
+    weights = block.row_weights
+    patterns, pattern_of_row = np.unique(is_filled, axis=1, return_inverse=True)
+    distance_sums = np.zeros((block.size, k))
+    for index, pattern in enumerate(patterns.T):
+        pattern_weights = weights * (pattern_of_row == index)
+        n_shared = patterns[pattern].sum(axis=0)[pattern_of_row, None]
+        fills_number = pattern[layout.columns :]
+        rows_to_visit = [rows if fills else rows[:0] for rows, fills in zip(sorted_rows, fills_number, strict=True)]
+        differences = _difference_sums(block, layout, labels, pattern_weights, rows_to_visit)
+        sums_at_distance_1 = np.bincount(labels, pattern_weights, k)
+        distance_sums += np.where(n_shared > 0, differences / np.maximum(n_shared, 1), sums_at_distance_1)
+
+    # A row with no values shares no column with itself, and yet is at distance 0 from itself.
+    is_empty = ~is_filled.any(axis=0)
+    distance_sums[np.arange(block.size), labels] -= is_empty
+    return distance_sums
+
+
+def _difference_sums(block: Block, layout: Layout, labels: Array, weights: Array, sorted_rows: list[Array]) -> Array:
+    """Each row's mismatches and absolute differences with each cluster's weighted rows, of shape (n_rows, k).
+
+    `sorted_rows` holds, for each numeric column, the rows that count there in rising order of their values.
+    """
+    k = int(labels.max()) + 1
+    categorical = Block(block.codes, block.numbers[:0], weights)
+    counts = layout.sufficient_stats(categorical, labels, k).counts * layout.counted
+    # A level differs from all the cells of its column that hold another level.
+    mismatches = (layout.column_sums(counts)[layout.column_of] - counts) * layout.counted
+    sums = Centres.of_distances(layout, mismatches, np.zeros((0, k)), np.zeros(0), HARD).costs(categorical)
+    for column, rows in zip(block.numbers, sorted_rows, strict=True):
+        add_absolute_sums(column, rows, weights, labels, out=sums)
+    return sums
+
+
+def _mean_silhouette(distance_sums: Array, labels: Array, weights: Array) -> float:
+    """From each row's summed distance to each cluster, of shape (n_rows, k)."""
+    sizes = np.bincount(labels, weights, distance_sums.shape[1])
+    widths = silhouette_widths(distance_sums, labels, sizes)
+    return float((widths * weights).sum() / weights.sum())
 
 
 def davies_bouldin(points: Array, labels: Array) -> float:
@@ -75,14 +113,17 @@ def calinski_harabasz(points: Array, labels: Array) -> float:
 
 
 def dunn(points: Array, labels: Array) -> float:
+    """The least distance between rows of different clusters, over the greatest within one."""
     from sklearn.metrics import pairwise_distances_chunked
 
-    def extremes(distances: Array, start: int) -> tuple[Array, Array]:
-        together = labels[start : start + len(distances), None] == labels
-        return np.where(together, np.inf, distances).min(axis=1), (distances * together).max(axis=1)
+    def extremes_by_row(distances: Array, start: int) -> tuple[Array, Array]:
+        same_cluster = labels[start : start + len(distances), None] == labels
+        nearest_outside = np.where(same_cluster, np.inf, distances).min(axis=1)
+        farthest_inside = (distances * same_cluster).max(axis=1)
+        return nearest_outside, farthest_inside
 
-    chunks = list(
-        pairwise_distances_chunked(points - points.mean(axis=0), reduce_func=extremes, working_memory=_MEGABYTES)
-    )
-    between, within = min(chunk[0].min() for chunk in chunks), max(chunk[1].max() for chunk in chunks)
-    return float(between / within) if within else float("inf")
+    centred = points - points.mean(axis=0)
+    chunks = list(pairwise_distances_chunked(centred, reduce_func=extremes_by_row, working_memory=_WORKING_MEMORY_MB))
+    separation = min(nearest_outside.min() for nearest_outside, _ in chunks)
+    diameter = max(farthest_inside.max() for _, farthest_inside in chunks)
+    return float(separation / diameter) if diameter else float("inf")
