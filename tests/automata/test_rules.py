@@ -6,7 +6,7 @@ import pytest
 from morula import MorulaError, automata
 from morula.automata import Rule
 from morula.automata._binary import BINARY_RULES, BinaryRule
-from morula.metrics._scores import adjusted_rand
+from morula.metrics import adjusted_rand
 from tests.reference import automata as reference
 
 
@@ -28,13 +28,17 @@ def test_sets_of_rmts():
 
 
 def test_stepping_and_reversibility_of_random_rules():
-    rng, verdicts = np.random.default_rng(0), Counter()
+    rng = np.random.default_rng(0)
+    verdicts = Counter()
+    chance_of_term = (0.3, 0.3, 0.3, 0.3, 1, 1, 1, 1)  # few products, or hardly any rule would be reversible
     for trial in range(150):
-        c = (rng.integers(10, size=8) * (rng.random(8) < (0.3, 0.3, 0.3, 0.3, 1, 1, 1, 1))).tolist()
-        n, cells = trial % 3 + 1, rng.integers(10, size=7)
-        assert tuple(Rule(c).step(cells)) == reference.step(c, cells)
-        verdicts[expected := len(set(reference.images(c, n))) == 10**n] += 1
-        assert Rule(c).is_reversible(n) == expected
+        coefficients = (rng.integers(10, size=8) * (rng.random(8) < chance_of_term)).tolist()
+        cells = rng.integers(10, size=7)
+        assert tuple(Rule(coefficients).step(cells)) == reference.step(coefficients, cells)
+        n = trial % 3 + 1
+        expected = len(set(reference.images(coefficients, n))) == 10**n
+        assert Rule(coefficients).is_reversible(n) == expected
+        verdicts[expected] += 1
     assert min(verdicts[True], verdicts[False]) > 15
 
 
@@ -48,9 +52,9 @@ def test_cycles_equal_walking_the_orbits(name):
 @pytest.mark.parametrize("n", [6, 9])
 def test_a_step_stays_on_its_cycle(n):
     cells = np.random.default_rng(n).integers(10, size=(500, n))
-    before, after = (
-        Rule(1781).cycle_ids(digits @ 10 ** np.arange(n)[::-1], n) for digits in (cells, Rule(1781).step(cells))
-    )
+    powers = 10 ** np.arange(n)[::-1]
+    before = Rule(1781).cycle_ids(cells @ powers, n)
+    after = Rule(1781).cycle_ids(Rule(1781).step(cells) @ powers, n)
     assert np.array_equal(before, after)
     assert len(set(before)) > 20
 
