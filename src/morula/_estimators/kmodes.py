@@ -1,112 +1,654 @@
-"""The k-modes family. docs/api.md lists the options that all estimators share."""
+"""The estimators of the k-modes family."""
+
+import numpy as np
 
 from morula._blocks.block import Block
 from morula._estimators.base import CentreClusterer
-from morula._methods import fuzzy
-from morula._methods.dchp import ConsensusFuzzyKModesMethod
-from morula._methods.kmodes import KModesMethod, KPrototypesMethod
+from morula._methods.base import SearchResult
+from morula._methods.dchp import ConsensusFuzzyKModesMethod, DchpResult
+from morula._methods.fuzzy import (
+    FuzzyKModesMethod,
+    GeneticFuzzyKModesMethod,
+    IntuitionisticFuzzyKModesMethod,
+    WeightedFuzzyKModesMethod,
+    WeightedResult,
+)
+from morula._methods.kmodes import KModesMethod, KPrototypesMethod, PrototypeResult
 from morula._table.table import Table
 from morula._types import Array
 
 
-class KModes(CentreClusterer, KModesMethod):
-    """k-modes (Huang, 1998): least total mismatch between rows and their cluster's modes. O(n m k) a step.
+class _PrototypeClusterer(CentreClusterer):
+    """A clusterer whose centres are modes and means."""
 
-    Parameters
-    ----------
-    init : "cao", "huang", "k-modes++", "random", or centres in the table's own values
-        With "cao", which is deterministic, starts after the first use "k-modes++".
-    n_init, max_iter : int
-        The number of starts, and the most steps for each.
-    n_bins : int
-        Continuous columns are cut into this many ranges, at gaps where there are any.
-    missing : "ignore" or "category"
-        Whether the observed cells decide, or a blank is an answer of its own.
-
-    Attributes
-    ----------
-    cost_ : float
-        The weighted number of mismatches.
-    """
+    def _set_own_attributes(self, search: SearchResult, table: Table) -> None:
+        if isinstance(search, PrototypeResult):
+            self.cost_ = search.cost * table.weight_unit
+            self.n_iter_ = search.n_iter
 
 
-class KPrototypes(CentreClusterer, KPrototypesMethod):
-    """k-prototypes (Huang, 1998): squared gaps for numbers and ordinal columns, mismatches for categories.
+class _FuzzyClusterer(_PrototypeClusterer):
+    """A clusterer in which every row has a membership of every cluster."""
 
-    Parameters
-    ----------
-    gamma : float
-        The cost of a mismatch, against 1 for a gap of one scaled unit.
-    scaling : "standard", "range" or "none"
-    init, n_init, max_iter, missing
-        As for KModes.
-    """
-
-
-class _Fuzzy(CentreClusterer):
-    def _finish(self, table: Table) -> None:
-        self.memberships_ = self._for_training_rows(table, self.model_.predictor.memberships)
+    def _set_own_attributes(self, search: SearchResult, table: Table) -> None:
+        super()._set_own_attributes(search, table)
+        model = self.model_
+        by_block = table.rows.map_blocks(lambda block: model.predictor.memberships(model.space.project(block)))
+        self.memberships_ = np.concatenate(list(by_block))
 
     def _row_scores(self, block: Block) -> Array:
         return -self.model_.predictor.row_objectives(block)
 
 
-class FuzzyKModes(_Fuzzy, fuzzy.FuzzyKModesMethod):
-    """FKM (Huang and Ng, 1999): least Σ u^α d, where u ∝ d^(-1/(α-1)). Eq. 1 of the DCHP-FCC paper.
+class _WeightedClusterer(_FuzzyClusterer):
+    """A fuzzy clusterer that fits a weight for each column."""
 
-    `fuzziness` is α. The other options are those of KModes. `memberships_` holds u for the training rows.
-    """
-
-
-class WeightedFuzzyKModes(_Fuzzy, fuzzy.WeightedFuzzyKModesMethod):
-    """WFKM: FKM in which a mismatch costs w^β, with w learnt for each column. Eq. 7 of the DCHP-FCC paper.
-
-    `beta` is β, and `column_weights_` holds w. The other options are those of FuzzyKModes.
-    """
+    def _set_own_attributes(self, search: SearchResult, table: Table) -> None:
+        super()._set_own_attributes(search, table)
+        if isinstance(search, WeightedResult):
+            self.column_weights_ = search.column_weights
 
 
-class IntuitionisticFuzzyKModes(_Fuzzy, fuzzy.IntuitionisticFuzzyKModesMethod):
-    """IWFKM: WFKM with a frequency-based distance and Yager's hesitation π = 1 - u - (1 - u^a)^(1/a).
+class KModes(_PrototypeClusterer, KModesMethod):
+    """k-modes: the least total mismatch between rows and their cluster's modes.
 
-    `hesitation` is a. The DCHP-FCC paper only names this method, and these updates have not been checked
-    against its source: see docs/membranes.md.
-    """
-
-
-class GeneticFuzzyKModes(_Fuzzy, fuzzy.GeneticFuzzyKModesMethod):
-    """GFKM (Gan, Wu and Yang, 2009): a genetic search whose crossover is one FKM step.
+    The objective is Σ_i Σ_l [x_il ≠ z_l], where z is the centre of row i's cluster. A step takes O(n m k) for n rows,
+    m columns and k clusters.
 
     Parameters
     ----------
-    population, max_iter : int
-        Individuals, and the most generations.
-    mutation : float
+    n_clusters : int, default=8
+        The number of clusters.
+    init : {"cao", "huang", "k-modes++", "k-means++", "random"} or table, default="cao"
+        How the first centres are picked, or `n_clusters` centres in the table's own values. "k-modes++" and
+        "k-means++" are the same. "cao" is deterministic, so its starts after the first use "k-modes++".
+    n_init : int, default=10
+        The number of starts, of which the best is kept. Given centres make one start.
+    max_iter : int, default=100
+        The most steps for each start.
+    n_bins : int, default=3
+        Continuous columns are cut into this many ranges, at gaps where there are any.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    cost_ : float
+        The weighted number of mismatches.
+    n_iter_ : int
+        The number of steps that the best start took.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    References
+    ----------
+    Huang (1998), "Extensions to the k-means algorithm for clustering large data sets with categorical values".
+
+    Examples
+    --------
+    >>> from morula import KModes
+    >>> rows = [["red", "round", "sweet"]] * 2 + [["red", "round", "sour"]] + [["green", "long", "bitter"]] * 2
+    >>> model = KModes(2, random_state=0).fit(rows)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1]
+    >>> model.cluster_centers_.rows()
+    [('red', 'round', 'sweet'), ('green', 'long', 'bitter')]
+    >>> model.cost_
+    1.0
+    """
+
+
+class KPrototypes(_PrototypeClusterer, KPrototypesMethod):
+    """k-prototypes: squared gaps for numbers and ordinal columns, and mismatches for categories.
+
+    The objective is Σ_i (Σ_l (x_il - z_l)² + γ Σ_l [x_il ≠ z_l]), where z is the centre of row i's cluster, and the
+    inner sums are over scaled numbers and over categories. A step takes O(n m k) for n rows, m columns and k clusters.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    gamma : float, default=1.0
+        γ, from 0 up: the cost of a mismatch, against 1 for a gap of one scaled unit.
+    scaling : {"standard", "range", "none"}, default="standard"
+        Whether numbers are divided by their standard deviation, divided by their range, or left as they are.
+    init : {"cao", "huang", "k-modes++", "k-means++", "random"} or table, default="k-means++"
+        How the first centres are picked, or `n_clusters` centres in the table's own values. "k-modes++" and
+        "k-means++" are the same. "cao" is deterministic, so its starts after the first use "k-modes++".
+    n_init : int, default=10
+        The number of starts, of which the best is kept. Given centres make one start.
+    max_iter : int, default=100
+        The most steps for each start.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    cost_ : float
+        The objective on the training rows.
+    n_iter_ : int
+        The number of steps that the best start took.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    References
+    ----------
+    Huang (1998), "Extensions to the k-means algorithm for clustering large data sets with categorical values".
+
+    Examples
+    --------
+    >>> from morula import KPrototypes
+    >>> table = {"plan": ["free", "free", "free", "pro", "pro"], "spend": [1.5, 2.5, 3.5, 80.0, 90.0]}
+    >>> model = KPrototypes(2, random_state=0).fit(table)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1]
+    >>> model.predict({"plan": ["pro"], "spend": [70.0]}).tolist()
+    [1]
+    """
+
+
+class FuzzyKModes(_FuzzyClusterer, FuzzyKModesMethod):
+    """Fuzzy k-modes (FKM), in which every row has a membership of every cluster.
+
+    The objective is Σ_i Σ_j u_ij^α d_ij, where d counts mismatches and u ∝ d^(-1/(α-1)): Eq. 1 of the DCHP-FCC paper.
+    A step takes O(n m k) for n rows, m columns and k clusters.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    fuzziness : float, default=1.1
+        The exponent α of the memberships, above 1 and at most 20. Near 1, clusters are nearly hard.
+    init : {"cao", "huang", "k-modes++", "k-means++", "random"} or table, default="cao"
+        How the first centres are picked, or `n_clusters` centres in the table's own values. "k-modes++" and
+        "k-means++" are the same. "cao" is deterministic, so its starts after the first use "k-modes++".
+    n_init : int, default=10
+        The number of starts, of which the best is kept. Given centres make one start.
+    max_iter : int, default=100
+        The most steps for each start.
+    n_bins : int, default=3
+        Continuous columns are cut into this many ranges, at gaps where there are any.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    memberships_ : ndarray of shape (n_rows, n_clusters_)
+        Each training row's membership of each cluster.
+    cost_ : float
+        The objective on the training rows.
+    n_iter_ : int
+        The number of steps that the best start took.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    References
+    ----------
+    Huang and Ng (1999), "A fuzzy k-modes algorithm for clustering categorical data".
+
+    Examples
+    --------
+    >>> from morula import FuzzyKModes
+    >>> rows = [["red", "round", "sweet"]] * 2 + [["red", "round", "sour"]] + [["green", "long", "bitter"]] * 2
+    >>> model = FuzzyKModes(2, fuzziness=2, random_state=0).fit(rows)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1]
+    >>> model.memberships_[2].round(2).tolist()
+    [0.75, 0.25]
+    """
+
+
+class WeightedFuzzyKModes(_WeightedClusterer, WeightedFuzzyKModesMethod):
+    """Weighted fuzzy k-modes (WFKM), which also fits a weight for each column.
+
+    The objective is Σ_i Σ_j u_ij^α Σ_l w_l^β [x_il ≠ z_jl]: Eq. 7 of the DCHP-FCC paper. The weights are
+    w_l ∝ D_l^(-1/(β-1)), where D_l is the fuzzy mismatch in column l. A step takes O(n m k) for n rows, m columns and
+    k clusters.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    fuzziness : float, default=1.1
+        The exponent α of the memberships, above 1 and at most 20. Near 1, clusters are nearly hard.
+    beta : float, default=2.0
+        The exponent β of WFKM's column weights, above 1 and at most 20. The higher it is, the more even they are.
+    init : {"cao", "huang", "k-modes++", "k-means++", "random"} or table, default="cao"
+        How the first centres are picked, or `n_clusters` centres in the table's own values. "k-modes++" and
+        "k-means++" are the same. "cao" is deterministic, so its starts after the first use "k-modes++".
+    n_init : int, default=10
+        The number of starts, of which the best is kept. Given centres make one start.
+    max_iter : int, default=100
+        The most steps for each start.
+    n_bins : int, default=3
+        Continuous columns are cut into this many ranges, at gaps where there are any.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    column_weights_ : dict of str to float
+        The weight w of each column. They sum to 1.
+    memberships_ : ndarray of shape (n_rows, n_clusters_)
+        Each training row's membership of each cluster.
+    cost_ : float
+        The objective on the training rows.
+    n_iter_ : int
+        The number of steps that the best start took.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    References
+    ----------
+    The DCHP-FCC paper: "A Novel Consensus Fuzzy K-Modes Clustering Using Coupling DNA-Chain-Hypergraph P System for
+    Categorical Data".
+
+    Examples
+    --------
+    >>> from morula import WeightedFuzzyKModes
+    >>> rows = [["red", "round", "sweet"]] * 2 + [["red", "round", "sour"]] + [["green", "long", "bitter"]] * 2
+    >>> model = WeightedFuzzyKModes(2, random_state=0).fit(rows)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1]
+    >>> {name: round(weight, 2) for name, weight in model.column_weights_.items()}
+    {'x0': 0.5, 'x1': 0.5, 'x2': 0.0}
+    """
+
+
+class IntuitionisticFuzzyKModes(_WeightedClusterer, IntuitionisticFuzzyKModesMethod):
+    """Intuitionistic weighted fuzzy k-modes (IWFKM), with a frequency-based distance and Yager's hesitation.
+
+    A mismatch between levels x and z costs w^β (q(x) + q(z)), where q is the chance that two rows both have the level.
+    Each membership u is replaced by u + π, with π = 1 - u - (1 - u^a)^(1/a). A step takes O(n m k) for n rows,
+    m columns and k clusters.
+
+    The DCHP-FCC paper only names this method, and these updates have not been checked against its source: see
+    docs/membranes.md.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    hesitation : float, default=0.85
+        The exponent a, above 0 and at most 1. At 1 there is no hesitation.
+    fuzziness : float, default=1.1
+        The exponent α of the memberships, above 1 and at most 20. Near 1, clusters are nearly hard.
+    beta : float, default=2.0
+        The exponent β of WFKM's column weights, above 1 and at most 20. The higher it is, the more even they are.
+    init : {"cao", "huang", "k-modes++", "k-means++", "random"} or table, default="cao"
+        How the first centres are picked, or `n_clusters` centres in the table's own values. "k-modes++" and
+        "k-means++" are the same. "cao" is deterministic, so its starts after the first use "k-modes++".
+    n_init : int, default=10
+        The number of starts, of which the best is kept. Given centres make one start.
+    max_iter : int, default=100
+        The most steps for each start.
+    n_bins : int, default=3
+        Continuous columns are cut into this many ranges, at gaps where there are any.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    column_weights_ : dict of str to float
+        The weight w of each column. They sum to 1.
+    memberships_ : ndarray of shape (n_rows, n_clusters_)
+        Each training row's membership of each cluster.
+    cost_ : float
+        The objective on the training rows.
+    n_iter_ : int
+        The number of steps that the best start took.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    References
+    ----------
+    The DCHP-FCC paper: "A Novel Consensus Fuzzy K-Modes Clustering Using Coupling DNA-Chain-Hypergraph P System for
+    Categorical Data".
+
+    Examples
+    --------
+    >>> from morula import IntuitionisticFuzzyKModes
+    >>> rows = [["red", "round", "sweet"]] * 2 + [["red", "round", "sour"]] + [["green", "long", "bitter"]] * 2
+    >>> IntuitionisticFuzzyKModes(2, random_state=0).fit_predict(rows).tolist()
+    [0, 0, 0, 1, 1]
+    """
+
+
+class GeneticFuzzyKModes(_FuzzyClusterer, GeneticFuzzyKModesMethod):
+    """Genetic fuzzy k-modes (GFKM): a genetic search whose crossover is one step of fuzzy k-modes.
+
+    The objective is Σ_i Σ_j u_ij^α d_ij, where d counts mismatches: Eq. 1 of the DCHP-FCC paper. A generation takes
+    O(n m k) for each new set of modes, with n rows, m columns and k clusters. On a large table the search sees a
+    sample, and fuzzy k-modes goes on from its best individual on all rows.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    population : int, default=100
+        The number of individuals, from 2 up.
+    mutation : float, default=0.01
         The chance that a row's memberships are drawn again.
-    patience : int or None
-        Stop after this many generations with no gain; None runs them all.
+    max_iter : int, default=100
+        The most generations, and the most steps of fuzzy k-modes after them.
+    patience : int or None, default=10
+        Stop after this many generations in a row with no gain. None runs them all.
+    fuzziness : float, default=1.1
+        The exponent α of the memberships, above 1 and at most 20. Near 1, clusters are nearly hard.
+    init : {"cao", "huang", "k-modes++", "k-means++", "random"} or table, default="random"
+        How the first individual's modes are picked, or those modes in the table's own values. The other individuals
+        start from random rows.
+    n_init : int, default=1
+        The number of genetic searches, of which the best is kept. Given centres make one.
+    n_bins : int, default=3
+        Continuous columns are cut into this many ranges, at gaps where there are any.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    memberships_ : ndarray of shape (n_rows, n_clusters_)
+        Each training row's membership of each cluster.
+    cost_ : float
+        The objective on the training rows.
+    n_iter_ : int
+        The number of generations that the best search ran.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    References
+    ----------
+    Gan, Wu and Yang (2009), "A genetic fuzzy k-Modes algorithm for clustering categorical data".
+
+    Examples
+    --------
+    >>> from morula import GeneticFuzzyKModes
+    >>> rows = [["red", "round", "sweet"]] * 2 + [["red", "round", "sour"]] + [["green", "long", "bitter"]] * 2
+    >>> GeneticFuzzyKModes(2, population=10, random_state=0).fit_predict(rows).tolist()
+    [0, 0, 0, 1, 1]
     """
 
 
 class ConsensusFuzzyKModes(CentreClusterer, ConsensusFuzzyKModesMethod):
-    """DCHP-FCC: FKM, WFKM and GFKM partitions, combined by a DNA genetic k-means, in a P system.
+    """DCHP-FCC: partitions by three kinds of fuzzy k-modes, combined by a DNA genetic k-means, in a P system.
 
-    The defaults are the paper's Table 3. A table of over 10,000 rows is fitted on a sample of that size.
+    The base partitions come from FKM, WFKM and GFKM, and make a binary table (Eq. 10). A genetic search finds the
+    centres with the least sum of distances to its rows (Eq. 13), and k-means goes on from those. The defaults are the
+    paper's Table 3. A table of over 10,000 rows is fitted on a sample of that size.
 
     Parameters
     ----------
-    n_partitions : int
-        Base partitions, a third from each algorithm.
-    max_base_clusters : int or None
-        Each has from `n_clusters` to this many clusters; None is √n.
-    population, max_iter, mutation, crossover, tol, patience
-        Of GFKM and of the DNA search, which stop after `patience` generations that gain under `tol`.
-    n_init : int
-        DNA searches on the same partitions, of which the best is kept.
+    n_clusters : int, default=8
+        The number of clusters.
+    n_partitions : int, default=60
+        The number of base partitions, a third from each algorithm.
+    max_base_clusters : int or None, default=None
+        Each base partition has from `n_clusters` to this many clusters. None is √n for n rows, up to 100.
+    fuzziness : float, default=1.1
+        The exponent α of the memberships, above 1 and at most 20. Near 1, clusters are nearly hard.
+    beta : float, default=2.0
+        The exponent β of WFKM's column weights, above 1 and at most 20. The higher it is, the more even they are.
+    population : int, default=100
+        The number of individuals in GFKM and in the DNA search, from 2 up.
+    max_iter : int, default=100
+        The most generations of each genetic search, and the most steps for each base partition.
+    mutation : float, default=0.01
+        The chance that GFKM draws a row's memberships again, and the highest chance that a base of a strand changes.
+    crossover : float, default=0.7
+        The chance that two strands of the DNA search swap their tails.
+    tol : float, default=1e-05
+        A generation that lowers the best cost by no more than this share counts as no gain.
+    patience : int or None, default=10
+        Stop a genetic search after this many generations in a row with no gain. None runs them all.
+    n_init : int, default=1
+        The number of DNA searches on the same partitions, of which the best is kept.
+    n_bins : int, default=3
+        Continuous columns are cut into this many ranges, at gaps where there are any.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
 
     Attributes
     ----------
-    system_, trace_
-        The P system and its run; both can be printed.
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    cost_ : float
+        The best Eq. 13 cost that the DNA search reached.
     history_ : list of float
-        The best Eq. 13 cost after each generation.
+        The best Eq. 13 cost at the start, then after each generation.
+    n_iter_ : int
+        The number of generations that the best DNA search ran.
+    base_clusters_ : list of int
+        The number of clusters in each base partition.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    References
+    ----------
+    The DCHP-FCC paper: "A Novel Consensus Fuzzy K-Modes Clustering Using Coupling DNA-Chain-Hypergraph P System for
+    Categorical Data".
+
+    Examples
+    --------
+    >>> from morula import ConsensusFuzzyKModes
+    >>> rows = [["red", "round", "sweet"]] * 2 + [["red", "round", "sour"]] + [["green", "long", "bitter"]] * 2
+    >>> model = ConsensusFuzzyKModes(2, n_partitions=6, population=10, random_state=0).fit(rows)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1]
+    >>> model.base_clusters_
+    [2, 2, 2, 2, 2, 2]
     """
+
+    def _set_own_attributes(self, search: SearchResult, table: Table) -> None:
+        if isinstance(search, DchpResult):
+            self.cost_ = search.history[-1] * table.weight_unit
+            self.history_ = search.history
+            self.n_iter_ = len(search.history) - 1
+            self.base_clusters_ = search.base_clusters

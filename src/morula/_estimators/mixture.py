@@ -7,111 +7,305 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._estimators.base import CentreClusterer
-from morula._methods.auto import AutoClusterMethod
+from morula._methods.auto import AutoClusterMethod, AutoClusterResult
+from morula._methods.base import SearchResult
 from morula._methods.em import free_parameters
-from morula._methods.latent_class import LatentClassMethod
+from morula._methods.latent_class import LatentClassMethod, LatentClassResult
 from morula._methods.stability import stability
+from morula._model.centres import Centres
 from morula._model.predict import Labeller
+from morula._model.space import Space
+from morula._table.cells import Value
+from morula._table.schema import Schema
 from morula._table.table import Table
 from morula._types import Array
 from morula.metrics._tendency import shows_structure
 
 
-class _Mixture(CentreClusterer):
+class _MixtureClusterer(CentreClusterer):
+    """A clusterer whose model is a mixture."""
+
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean log likelihood of the rows."""
-        scores, weights = self._weighted_scores(X, sample_weight)
+        """Compute the mean log likelihood of the rows.
+
+        Parameters
+        ----------
+        X : path, frame, array or lists of shape (n_rows, n_columns)
+            Columns are matched by name or, if they have no names, by position.
+        y : ignored, default=None
+            Not used; present for scikit-learn's conventions.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives each a weight of 1.
+
+        Returns
+        -------
+        score : float
+            Higher is better.
+        """
+        scores, weights = self._scores_and_weights(X, sample_weight)
         return float(np.average(scores, weights=weights))
 
     def score_samples(self, X: Any) -> Array:
-        """The log likelihood of each row."""
-        return self._weighted_scores(X, None)[0]
+        """Compute the log likelihood of each row.
+
+        Parameters
+        ----------
+        X : path, frame, array or lists of shape (n_rows, n_columns)
+            Columns are matched by name or, if they have no names, by position.
+
+        Returns
+        -------
+        log_likelihoods : ndarray of shape (n_rows,)
+            Missing cells are left out of a row's likelihood.
+        """
+        scores, _ = self._scores_and_weights(X, None)
+        return scores
 
     def _row_scores(self, block: Block) -> Array:
-        rescaling = self.model_.space.log_scales
-        scores: Array = -self.model_.predictor.row_objectives(block) - rescaling @ ~np.isnan(block.numbers)
+        """In the user's own units, not the scaled ones."""
+        is_observed = ~np.isnan(block.numbers)
+        scores: Array = -self.model_.predictor.row_objectives(block) - self.model_.space.log_scales @ is_observed
         return scores
 
 
-class AutoCluster(_Mixture, AutoClusterMethod):
-    """The default method, for any mix of columns: diverse members under a consensus, held as one small mixture.
+class AutoCluster(_MixtureClusterer, AutoClusterMethod):
+    """The default method, for any mix of columns: diverse members under a consensus, kept as one small mixture.
+
+    Many clusterings with spare clusters are fitted to a sample and combined by a spectral consensus. A mixture starts
+    from that consensus and is fitted to all rows. docs/default-method.md gives the reasons for each step.
 
     Parameters
     ----------
-    n_clusters : int or None
-        None chooses k, up to `max_clusters`, and gives 1 for a table with no cluster structure.
-    n_init : int or None
-        Members of the ensemble; None is 60 to 120, by their cost.
+    n_clusters : int or None, default=None
+        The number of clusters. None chooses it, up to `max_clusters`, and gives 1 for a table with no cluster
+        structure.
+    n_init : int or None, default=None
+        The number of members in the ensemble. None is 60 to 120, by their cost.
+    max_clusters : int, default=12
+        The most clusters that are tried when `n_clusters` is None, from 2 up.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
 
     Attributes
     ----------
-    confidence_ : array
-        Each training row's probability of its own cluster; 0 for a row that is all blank.
-    stability_ : array
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    confidence_ : ndarray of shape (n_rows,)
+        Each training row's probability of its own cluster; 0 for a row in which every cell is missing.
+    stability_ : ndarray of shape (n_clusters_,)
         For each cluster, its mean Jaccard overlap with refits on half of the rows.
     structure_ : bool
         False if the table shows no cluster structure.
-    curve_, runner_up_
-        When k was chosen: the gain and score for each k, and the second choice.
-    column_weights_ : dict
+    curve_ : named tuple of lists
+        Only if the number of clusters was chosen: each `k` that was tried, with its `gain` and `score`.
+    runner_up_ : int or None
+        Only if the number of clusters was chosen: the second choice.
+    column_weights_ : dict of str to float
+        The weight that each column was given.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> from morula import AutoCluster
+    >>> table = {"plan": ["free", "free", "free", "pro", "pro"], "spend": [1.5, 2.5, 3.5, 80.0, 90.0]}
+    >>> model = AutoCluster(2, n_init=8, random_state=0).fit(table)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 1, 1]
+    >>> model.cluster_centers_.rows()
+    [('free', 2.5), ('pro', 85.0)]
     """
 
-    def _finish(self, table: Table) -> None:
-        space, labeller = self.model_.space, Labeller(self.model_.space, self.model_.predictor)
+    def _set_own_attributes(self, search: SearchResult, table: Table) -> None:
+        if isinstance(search, AutoClusterResult):
+            self.column_weights_ = search.column_weights
+        labeller = Labeller(self.model_.space, self.model_.predictor)
         self.confidence_ = np.concatenate([labelled.confidence for labelled in table.rows.map_blocks(labeller)])
         self.stability_ = stability(self, table.schema, table.rows, labeller)
-        if not hasattr(self, "structure_"):
-            self.structure_ = shows_structure(space, table.rows)
+        if search.suggestion is None:
+            self.structure_ = shows_structure(self.model_.space, table.rows)
+        else:
+            self.structure_ = search.suggestion.structure
+            self.curve_ = search.suggestion.curve
+            self.runner_up_ = search.suggestion.runner_up
 
 
-class LatentClass(_Mixture, LatentClassMethod):
-    """A mixture of classes in which columns are independent, fitted by EM. O(n m k) a step.
+class LatentClass(_MixtureClusterer, LatentClassMethod):
+    """Latent class analysis: a mixture of classes in which columns are independent, fitted by EM.
 
-    Categories have a free distribution in each class, and numbers a normal one. Blanks are left out of the
-    likelihood. Column weights multiply each column's log likelihood.
+    The likelihood of a row is Σ_j π_j Π_l p_jl(x_l). Categories have a free distribution in each class, and numbers a
+    normal one. Missing cells are left out of the likelihood, and column weights multiply each column's log likelihood.
+    A step takes O(n m k) for n rows, m columns and k classes.
 
     Parameters
     ----------
-    covariance : "diagonal" or "full"
+    n_clusters : int, default=8
+        The number of clusters.
+    covariance : {"diagonal", "full"}, default="diagonal"
         With "full", the numbers may be correlated within a class.
-    smoothing : float
-        Rows, spread like the whole table, that are added to each class.
-    tol : float
-        Stop when the log likelihood gains less than this for each row.
-    init, n_init, max_iter, missing
-        As for KModes. Starts are compared on a sample; the best goes on with all rows.
+    smoothing : float, default=0.01
+        How many rows, spread like the whole table, are added to each class. It must be above 0.
+    tol : float, default=1e-07
+        Stop when a step gains less log likelihood than this for each row.
+    max_iter : int, default=300
+        The most steps of EM for each start, and then on all rows. A fit that reaches it on all rows gives a warning.
+    init : {"cao", "huang", "k-modes++", "k-means++", "random"} or table, default="k-means++"
+        How the first centres are picked, or `n_clusters` centres in the table's own values. "k-modes++" and
+        "k-means++" are the same. "cao" is deterministic, so its starts after the first use "k-modes++".
+    n_init : int, default=10
+        The number of starts. They are compared on a sample, and the best goes on with all rows. Given centres make
+        one start.
+    missing : {"ignore", "category"}, default="ignore"
+        Whether the observed cells alone decide, or a missing category is a level of its own.
+    categorical : list of names or positions, or a mask, default=None
+        Columns to read as categories. The kinds of columns that are not named are inferred.
+    numeric : list of names or positions, or a mask, default=None
+        Columns to read as numbers.
+    ignore : list of names or positions, or a mask, default=None
+        Columns to leave out.
+    column_weights : mapping or array-like of shape (n_columns,), default=None
+        How much each column counts, from 0 up. A column that a mapping does not name has weight 1.
+    random_state : int, RandomState, Generator or None, default=None
+        An int makes the fit repeatable. None draws from NumPy's global generator.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 is all cores, and -2 all but one. Results do not depend on it.
 
     Attributes
     ----------
-    weights_ : array
+    labels_ : ndarray of shape (n_rows,)
+        The cluster of each training row. Clusters are numbered by decreasing size.
+    n_clusters_ : int
+        The number of clusters that have rows.
+    cluster_centers_ : frame of shape (n_clusters_, n_columns)
+        The centres in the input's own values: a pandas frame after a fit on one, else a polars frame.
+    weights_ : ndarray of shape (n_clusters_,)
         The share of each class.
-    probabilities_ : dict
-        By column and level, the probability in each class.
-    log_likelihood_, bic_, n_parameters_
-        Of the training rows.
+    probabilities_ : dict of dict of ndarray of shape (n_clusters_,)
+        By categorical column and then by level, the probability in each class.
+    log_likelihood_ : float
+        The log likelihood of the training rows, in their own units.
+    bic_ : float
+        The Bayesian information criterion on the training rows. Lower is better.
+    n_parameters_ : int
+        The number of free parameters.
+    n_iter_ : int
+        The number of steps of EM on all rows.
+    converged_ : bool
+        False if EM stopped at `max_iter`.
+    kinds_ : dict of str to str
+        The kind that each column was read as.
+    model_ : Model
+        What labels new rows, and what `save` writes.
+    sampled_rows_ : int or None
+        How many rows the search saw, if it could not use all.
+    system_ : morula.membranes.PSystem
+        The P system that ran the search. It can be printed.
+    trace_ : morula.membranes.Trace
+        The record of that run. It can be printed.
+    n_features_in_ : int
+        The number of columns seen at fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> from morula import LatentClass
+    >>> rows = [["red", "round", "sweet"]] * 2 + [["red", "round", "sour"]] + [["green", "long", "bitter"]] * 2
+    >>> model = LatentClass(2, random_state=0).fit(rows)
+    >>> model.weights_.round(1).tolist()
+    [0.6, 0.4]
+    >>> model.probabilities_["x2"]["sweet"].round(1).tolist()
+    [0.7, 0.0]
     """
 
-    def _finish(self, table: Table) -> None:
-        centres, space = self.model_.predictor.centres, self.model_.space
-        self.weights_ = np.exp(-centres.bias) / np.exp(-centres.bias).sum()
-        self.probabilities_ = {
-            feature.column: {
-                feature.value(table.schema.by_name[feature.column], code): np.exp(-costs / feature.weight)
-                for code, costs in enumerate(centres.table[offset : offset + feature.width])
-                if code >= space.first_level
-            }
-            for feature, offset in zip(space.categorical, space.layout.offsets, strict=False)
-        }
+    def _set_own_attributes(self, search: SearchResult, table: Table) -> None:
+        log_likelihood = 0.0  # of a table with no usable column
+        if isinstance(search, LatentClassResult):
+            log_likelihood = search.log_likelihood * table.weight_unit
+            self.log_likelihood_ = log_likelihood
+            self.n_iter_ = search.n_iter
+            self.converged_ = search.converged
+        centres = self.model_.predictor.centres
+        shares = np.exp(-centres.bias)
+        self.weights_ = shares / shares.sum()
+        self.probabilities_ = _level_probabilities(centres, self.model_.space, table.schema)
         self.n_parameters_ = free_parameters(centres)
-        likelihood = getattr(self, "log_likelihood_", 0.0)
-        self.bic_ = self.n_parameters_ * math.log(table.rows.total_weight * table.weight_unit) - 2 * likelihood
+        self.bic_ = _bic(log_likelihood, self.n_parameters_, table.rows.total_weight * table.weight_unit)
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """The Bayesian information criterion; lower is better."""
-        scores, weights = self._weighted_scores(X, sample_weight)
-        return float(self.n_parameters_ * math.log(weights.sum()) - 2 * (scores * weights).sum())
+        """Compute the Bayesian information criterion on these rows.
+
+        Parameters
+        ----------
+        X : path, frame, array or lists of shape (n_rows, n_columns)
+            Columns are matched by name or, if they have no names, by position.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives each a weight of 1.
+
+        Returns
+        -------
+        bic : float
+            Lower is better.
+        """
+        scores, weights = self._scores_and_weights(X, sample_weight)
+        return float(_bic((scores * weights).sum(), self.n_parameters_, weights.sum()))
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
-        """Akaike's information criterion; lower is better."""
-        scores, weights = self._weighted_scores(X, sample_weight)
+        """Compute Akaike's information criterion on these rows.
+
+        Parameters
+        ----------
+        X : path, frame, array or lists of shape (n_rows, n_columns)
+            Columns are matched by name or, if they have no names, by position.
+        sample_weight : array-like of shape (n_rows,), default=None
+            The weight of each row. None gives each a weight of 1.
+
+        Returns
+        -------
+        aic : float
+            Lower is better.
+        """
+        scores, weights = self._scores_and_weights(X, sample_weight)
         return float(2 * self.n_parameters_ - 2 * (scores * weights).sum())
+
+
+def _bic(log_likelihood: float, n_parameters: int, n_rows: float) -> float:
+    return n_parameters * math.log(n_rows) - 2 * log_likelihood
+
+
+def _level_probabilities(centres: Centres, space: Space, schema: Schema) -> dict[str, dict[Value | None, Array]]:
+    """By column and level, the probability in each class. A cost is minus its log, times the column's weight."""
+    probabilities = {}
+    for feature, offset in zip(space.categorical, space.layout.offsets, strict=False):
+        column = schema.by_name[feature.column]
+        probabilities[column.name] = {
+            feature.value(column, code): np.exp(-centres.table[offset + code] / feature.weight)
+            for code in range(space.first_level, feature.width)
+        }
+    return probabilities

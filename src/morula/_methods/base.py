@@ -1,95 +1,109 @@
-"""What a method is."""
+"""The base of all methods, and of what their searches return.
 
-import numbers
-from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, ClassVar, Literal, Self
+A method is a dataclass of options with a `_search`. Estimators inherit from methods, so every other member of one
+starts with an underscore, even where other packages use it.
+"""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+
+from msgspec import Meta
 
 from morula._blocks.rows import Rows
+from morula._limits import MAX_CLUSTERS
+from morula._messages import Note
 from morula._methods.auto_k import Suggestion
+from morula._methods.options import NJobs, RandomState, check_options
 from morula._model.centres import Predictor
 from morula._model.space import Space
 from morula._table.options import ColumnOptions
 from morula._table.schema import Schema
 from morula._table.source import Source
-from morula._types import Array, Seed
-from morula.errors import MorulaError
-from morula.membranes import Outcome, PSystem, run
+from morula._types import Array
+from morula.membranes import Outcome, PSystem, Trace, run
+
+# None is allowed for every method, because `morula.cluster` then suggests a number.
+NClusters: TypeAlias = Annotated[int, Meta(ge=1, le=MAX_CLUSTERS)] | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchResult:
-    """What a search returns. `details` become an estimator's attributes."""
+    """What every search returns. A method that has more to report returns a subclass."""
 
     space: Space
     predictor: Predictor
-    details: dict[str, Any] = field(default_factory=dict)
     sampled: int | None = None  # how many rows the search saw, if it could not use all
-    own_labels: Array | None = None  # for the folded rows, where the assigner only approximates them
+    own_labels: Array | None = None  # of the unique rows, where the predictor only approximates them
     suggestion: Suggestion | None = None  # if the search chose k
+    notes: tuple[Note, ...] = ()
 
 
-def sampled_rows(sample: Rows, rows: Rows) -> int | None:
-    return (
-        None if sample is rows or round(sample.total_weight) >= round(rows.total_weight) else round(sample.total_weight)
-    )
+@dataclass(frozen=True, kw_only=True)
+class SystemResult(SearchResult):
+    """The result of a search that ran as a P system."""
+
+    system: PSystem
+    trace: Trace
 
 
 @dataclass(repr=False, eq=False)
 class Method:
+    """The options that all methods share. The estimators' docstrings describe them."""
+
     _name: ClassVar[str]
-    _prefer: ClassVar[Literal["categorical", "numeric"] | None] = None
+    _prefer: ClassVar[Literal["categorical", "numeric"] | None] = None  # the kind of a column that could be either
     _reads_labels: ClassVar[bool] = False  # whether each column is a partition, whose labels differ if their text does
 
-    n_clusters: Any = 8
+    n_clusters: NClusters = 8
     _: KW_ONLY
     categorical: Any = None
     numeric: Any = None
     ignore: Any = None
     column_weights: Any = None
-    random_state: Seed = None
-    n_jobs: int | None = None
+    random_state: RandomState = None
+    n_jobs: NJobs = None
+
+    def _fixed_k(self) -> int:
+        """`n_clusters`, in a search that cannot choose it. `check_fit` has refused None by then."""
+        assert self.n_clusters is not None
+        return self.n_clusters
+
+    def _check_options(self) -> None:
+        """Refuse a value that its option's annotation does not allow. No table is needed."""
+        check_options(self)
 
     def _search(self, schema: Schema, rows: Rows) -> SearchResult:
-        """Cluster `rows`, which are folded if they are few."""
+        """Cluster `rows`. If they are few, they come as unique rows with weights."""
         raise NotImplementedError
 
     def _column_options(self, source: Source, given: ColumnOptions | None = None) -> ColumnOptions:
         """How the method reads a table. What is `given` overrides its own options."""
-        given = given or ColumnOptions()
-        own = {
-            name: getattr(self, name) for name in ("categorical", "numeric", "ignore") if getattr(given, name) is None
-        }
-        column_options = replace(given, **own)
+        options = given or ColumnOptions()
+        options = replace(
+            options,
+            categorical=self.categorical if options.categorical is None else options.categorical,
+            numeric=self.numeric if options.numeric is None else options.numeric,
+            ignore=self.ignore if options.ignore is None else options.ignore,
+        )
         if self._reads_labels:
-            column_options = replace(column_options, as_labels=True, keep_case=True, keep_constants=True)
-        # Having named an array's categories, a user means the other columns as numbers.
-        names_categories = source.bare and column_options.categorical is not None
-        return replace(column_options, prefer=self._prefer or ("numeric" if names_categories else None))
+            options = replace(options, as_labels=True, keep_case=True, keep_constants=True)
+        prefer = self._prefer
+        if prefer is None and source.bare and options.categorical is not None:
+            # Having named an array's categories, a user means the other columns as numbers.
+            prefer = "numeric"
+        return replace(options, prefer=prefer)
 
     def _lightened(self) -> Self:
         """The same method with less searching, for the many refits that measure stability."""
         return self
 
-    def _run(self, system: PSystem, rows: Rows, data: Any = None) -> tuple[Outcome, dict[str, Any]]:
-        outcome = run(system, data or rows, seed=self.random_state, n_jobs=rows.threads)
-        return outcome, {"system": system, "trace": outcome.trace}
+    def _run(self, system: PSystem, rows: Rows) -> Outcome:
+        return run(system, rows, seed=self.random_state, n_jobs=rows.threads)
 
-    def _require_whole(self, least: int, *names: str) -> None:
-        for name in names:
-            value = getattr(self, name)
-            if not isinstance(value, numbers.Integral) or isinstance(value, bool) or value < least:
-                raise MorulaError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
-    def _allow_whole(self, least: int, *names: str) -> None:
-        """For options that may be None."""
-        self._require_whole(least, *(name for name in names if getattr(self, name) is not None))
-
-    def _require_between(self, name: str, low: float, high: float, *, above: bool = False) -> None:
-        value = getattr(self, name)
-        if not isinstance(value, numbers.Real) or not low <= float(value) <= high or (above and value == low):
-            span = f"{'above' if above else 'from'} {low:g} up to {high:g}"
-            raise MorulaError(f"{name} must be a number {span}, not {value!r}.")
-
-    def _require_among(self, name: str, *options: str) -> None:
-        if (value := getattr(self, name)) not in options:
-            raise MorulaError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+def sampled_rows(sample: Rows, rows: Rows) -> int | None:
+    """How many rows `sample` stands for, or None if it has all of `rows`."""
+    n_sampled = round(sample.total_weight)
+    if sample is rows or n_sampled >= round(rows.total_weight):
+        return None
+    return n_sampled

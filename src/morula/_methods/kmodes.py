@@ -1,70 +1,113 @@
-"""k-modes and k-prototypes."""
+"""k-modes and k-prototypes, and the search that the fuzzy methods share with them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, ClassVar
 
-from morula._blocks.block import Block
+from msgspec import Meta
+
 from morula._blocks.rows import Rows
-from morula._methods.base import SearchResult
+from morula._methods.base import SystemResult
 from morula._methods.lloyd import Solution, best, lloyd, lloyd_by_size
-from morula._methods.multistart import MultiStart, search_sample
+from morula._methods.multistart import Init, MultiStart, initial_rows, search_sample
+from morula._methods.options import TwoOrMore
+from morula._model.layout import SufficientStats
 from morula._model.prototypes import Prototypes
 from morula._model.space import Scaling, Space, build_space, column_weights, has_order, levels_space
 from morula._table.schema import Schema
-from morula._types import Array
 from morula.membranes import Cell, Steps
+
+DEFAULT_N_BINS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrototypeResult(SystemResult):
+    predictor: Prototypes
+    cost: float
+    n_iter: int
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class PrototypeSearch:
+    """The membranes' rules: Lloyd's loop from each start, on a sample first and then on all rows."""
+
+    space: Space
+    no_centres: Prototypes  # has the costs and the fuzziness that the centres will have
+    k: int
+    max_iter: int
+    has_given_centres: bool  # these go straight to all rows
+    finishes_every_start: bool  # if not, starts are compared on the sample, and only the best sees all rows
+    update_weights: Callable[[Prototypes, SufficientStats], Prototypes] | None = None
+
+    def start(self, cell: Cell) -> Steps[list[Solution[Prototypes]]]:
+        rows: Rows = cell.data
+        centres = yield from self._initial_centres(cell)
+        if self._starts_on_a_sample(rows):
+            solution = yield from self._lloyd(search_sample(rows, self.k), centres)
+            if not self.finishes_every_start:
+                return [solution]
+            centres = solution.centres
+        solution = yield from self._lloyd(rows, centres)
+        return [solution]
+
+    def choose(self, cell: Cell) -> Steps[list[Solution[Prototypes]]]:
+        rows: Rows = cell.data
+        solution = best(cell.objects)
+        if not self.finishes_every_start and self._starts_on_a_sample(rows):
+            solution = yield from self._lloyd(rows, solution.centres)
+        solution = yield from lloyd_by_size(rows, solution, self.k, self.max_iter)
+        return [solution]
+
+    def _initial_centres(self, cell: Cell) -> Steps[Prototypes]:
+        seeds = yield from initial_rows(self.space, self.k, cell)
+        return self.no_centres.append(seeds)
+
+    def _starts_on_a_sample(self, rows: Rows) -> bool:
+        return not self.has_given_centres and search_sample(rows, self.k) is not rows
+
+    def _lloyd(self, rows: Rows, centres: Prototypes) -> Steps[Solution[Prototypes]]:
+        return lloyd(rows, centres, self.k, self.max_iter, self.update_weights)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class PrototypeMethod(MultiStart):
-    """Settle each start on a sample, then on all rows. Subclasses give the space and the kind of centre."""
+    """A method whose centres are modes and means. Subclasses give the space and the kind of centre."""
 
-    # Where a pass is dear, starts are compared on the sample and only the best goes on.
+    # False where a pass over the rows is slow.
     _finishes_every_start: ClassVar[bool] = False
 
-    def _search(self, schema: Schema, rows: Rows) -> SearchResult:
+    def _search(self, schema: Schema, rows: Rows) -> PrototypeResult:
         space = self._space(schema, rows)
         rows = rows.view(space.project)
-        system = self._system(
-            schema, space, partial(self.start, space, self._empty(space, rows)), partial(self.choose, space)
-        )
-        outcome, details = self._run(system, rows)
+        search = self._prototype_search(space, rows)
+        system = self._system(schema, space, search.start, search.choose)
+        outcome = self._run(system, rows)
         (solution,) = outcome.objects
-        details |= {"cost": solution.objective, "n_iter": solution.iterations} | self._details(space, solution.centres)
-        return SearchResult(space, solution.centres, details)
-
-    def start(self, space: Space, empty: Prototypes, cell: Cell) -> Steps[list[Any]]:
-        rows, sample = cell.data, search_sample(cell.data, self.n_clusters)
-        centres = empty.append((yield from self._first_rows(space, cell)))
-        if sample is not rows and not isinstance(cell.objects[0], Block):
-            rehearsed = yield from self._lloyd(space, sample, centres)
-            if not self._finishes_every_start:
-                return [rehearsed]
-            centres = rehearsed.centres
-        return [(yield from self._lloyd(space, rows, centres))]
-
-    def choose(self, space: Space, cell: Cell) -> Steps[list[Any]]:
-        rows, solution = cell.data, best(cell.objects)
-        if (
-            not self._finishes_every_start
-            and isinstance(self.init, str)
-            and search_sample(rows, self.n_clusters) is not rows
-        ):
-            solution = yield from self._lloyd(space, rows, solution.centres)
-        return [(yield from lloyd_by_size(rows, solution, self.n_clusters, self.max_iter))]
+        return PrototypeResult(
+            space=space,
+            predictor=solution.centres,
+            system=system,
+            trace=outcome.trace,
+            cost=solution.objective,
+            n_iter=solution.iterations,
+        )
 
     def _space(self, schema: Schema, rows: Rows) -> Space:
         raise NotImplementedError
 
-    def _empty(self, space: Space, rows: Rows) -> Prototypes:
+    def _no_centres(self, space: Space, rows: Rows) -> Prototypes:
+        """Prototypes of the method's own kind, to which a start appends its rows."""
         return Prototypes.empty(space.layout, space.weights)
 
-    def _lloyd(self, space: Space, rows: Rows, centres: Prototypes) -> Steps[Solution[Prototypes]]:
-        return lloyd(rows, centres, self.n_clusters, self.max_iter)
-
-    def _details(self, space: Space, centres: Prototypes) -> dict[str, Array | dict[str, float]]:
-        return {}
+    def _prototype_search(self, space: Space, rows: Rows) -> PrototypeSearch:
+        return PrototypeSearch(
+            space=space,
+            no_centres=self._no_centres(space, rows),
+            k=self._fixed_k(),
+            max_iter=self.max_iter,
+            has_given_centres=self._has_given_centres,
+            finishes_every_start=self._finishes_every_start,
+        )
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -73,11 +116,10 @@ class KModesMethod(PrototypeMethod):
     _prefer = "categorical"
     _finishes_every_start = True
 
-    init: Any = "cao"
-    n_bins: int = 3
+    init: Init = "cao"
+    n_bins: TwoOrMore = DEFAULT_N_BINS
 
     def _space(self, schema: Schema, rows: Rows) -> Space:
-        self._require_whole(2, "n_bins")
         return levels_space(schema, rows, self.column_weights, self.n_bins, self.missing)
 
 
@@ -85,18 +127,12 @@ class KModesMethod(PrototypeMethod):
 class KPrototypesMethod(PrototypeMethod):
     _name = "kprototypes"
 
-    gamma: float = 1.0
+    gamma: Annotated[float, Meta(ge=0, le=1e100)] = 1.0
     scaling: Scaling = "standard"
 
     def _space(self, schema: Schema, rows: Rows) -> Space:
-        self._require_between("gamma", 0, 1e100)
         weights = column_weights(schema, self.column_weights)
-        weights |= {c.name: weights[c.name] * self.gamma for c in schema.fitted if c.kind == "categorical"}
-        return build_space(
-            schema,
-            rows,
-            weights,
-            as_number=has_order,
-            scaling=self.scaling,
-            missing=self.missing,
-        )
+        for column in schema.fitted:
+            if column.kind == "categorical":
+                weights[column.name] *= self.gamma
+        return build_space(schema, rows, weights, as_number=has_order, scaling=self.scaling, missing=self.missing)

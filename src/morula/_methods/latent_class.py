@@ -1,63 +1,102 @@
-"""Latent class analysis."""
+"""Latent class analysis: EM from several starts on a sample, then from the best of them on all rows."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from morula._blocks.rows import Rows
-from morula._methods.base import SearchResult
+from morula._messages import Note
+from morula._methods.base import SystemResult
 from morula._methods.em import Mixture, fit_em, soft_start, with_k_classes
-from morula._methods.lloyd import Means, best
-from morula._methods.multistart import MultiStart, search_sample
+from morula._methods.lloyd import Means, Solution, best
+from morula._methods.multistart import MultiStart, initial_rows, search_sample
+from morula._methods.options import PositiveInt, Tolerance
+from morula._model.centres import Centres
 from morula._model.space import Space, build_space, column_weights, is_continuous
 from morula._table.schema import Schema
 from morula.membranes import Cell, Steps
 
-_SEARCH_TOLERANCE = 1e-4
+_START_TOLERANCE = 1e-4  # starts are only compared, so they stop at this gain even if `tol` is lower
+_SHRINKAGE = 0.01  # for full covariances: rows of unit variance and no correlation that are added to the table
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentClassResult(SystemResult):
+    log_likelihood: float
+    n_iter: int
+    converged: bool
+
+
+@dataclass(frozen=True, repr=False)
+class LatentClassSearch:
+    """The membranes' rules."""
+
+    space: Space
+    family: Mixture
+    k: int
+    max_iter: int
+    tolerance: float
+
+    def start(self, cell: Cell) -> Steps[list[Solution[Centres]]]:
+        sample = search_sample(cell.data, self.k)
+        seeds = yield from initial_rows(self.space, self.k, cell)
+        means = Means.empty(self.space.layout, self.space.weights).append(seeds)
+        centres = yield from soft_start(sample, self.family, means)
+        tolerance = max(self.tolerance, _START_TOLERANCE)
+        solution = yield from fit_em(sample, self.family, centres, self.max_iter, tolerance)
+        return [solution]
+
+    def choose(self, cell: Cell) -> Steps[list[Solution[Centres]]]:
+        rows: Rows = cell.data
+        centres = best(cell.objects).by_size().centres
+        solution = yield from fit_em(rows, self.family, centres, self.max_iter, self.tolerance)
+        solution = yield from with_k_classes(rows, self.family, solution, self.k)
+        return [solution]
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class LatentClassMethod(MultiStart):
     _name = "latent-class"
 
-    max_iter: int = 300
-    tol: float = 1e-7
-    smoothing: float = 0.01
-    covariance: str = "diagonal"
+    max_iter: PositiveInt = 300
+    tol: Tolerance = 1e-7
+    smoothing: Annotated[float, Meta(gt=0, le=1e12)] = 0.01
+    covariance: Literal["diagonal", "full"] = "diagonal"
 
-    def _search(self, schema: Schema, rows: Rows) -> SearchResult:
-        self._require_between("smoothing", 0, 1e12, above=True)
-        self._require_between("tol", 0, 1)
-        self._require_among("covariance", "diagonal", "full")
+    def _search(self, schema: Schema, rows: Rows) -> LatentClassResult:
         weights = column_weights(schema, self.column_weights)
         space = build_space(schema, rows, weights, as_number=is_continuous, missing=self.missing)
         rows = rows.view(space.project)
-        family = Mixture.over(
-            rows.small_sample().gather(), space.layout, space.weights, smoothing=float(self.smoothing)
-        )
-        if self.covariance == "full":
-            family = family.with_correlations(space.weights, shrinkage=0.01)
-        system = self._system(schema, space, partial(self.start, space, family), partial(self.choose, family))
-        outcome, details = self._run(system, rows)
+        search = LatentClassSearch(space, self._family(space, rows), self._fixed_k(), self.max_iter, self.tol)
+        system = self._system(schema, space, search.start, search.choose)
+        outcome = self._run(system, rows)
         (solution,) = outcome.objects
-        # In the user's own units, so that it compares with other programs' figures.
-        seen = solution.stats.moments[0::3].sum(axis=1)
-        rescaling = space.log_scales @ seen
-        details |= {
-            "log_likelihood": -solution.objective - float(rescaling),
-            "n_iter": solution.iterations,
-            "converged": solution.iterations < self.max_iter,
-        }
-        return SearchResult(space, solution.centres, details)
+        converged = solution.iterations < self.max_iter
+        return LatentClassResult(
+            space=space,
+            predictor=solution.centres,
+            notes=() if converged else (self._not_converged_note(),),
+            system=system,
+            trace=outcome.trace,
+            log_likelihood=_log_likelihood(space, solution),
+            n_iter=solution.iterations,
+            converged=converged,
+        )
 
-    def start(self, space: Space, family: Mixture, cell: Cell) -> Steps[list[Any]]:
-        sample = search_sample(cell.data, self.n_clusters)
-        means = Means.empty(space.layout, space.weights).append((yield from self._first_rows(space, cell)))
-        centres = yield from soft_start(sample, family, means)
-        return [(yield from fit_em(sample, family, centres, self.max_iter, max(self.tol, _SEARCH_TOLERANCE)))]
+    def _family(self, space: Space, rows: Rows) -> Mixture:
+        sample = rows.small_sample().gather()
+        family = Mixture.over(sample, space.layout, space.weights, smoothing=float(self.smoothing))
+        if self.covariance == "full":
+            return family.with_correlations(space.weights, shrinkage=_SHRINKAGE)
+        return family
 
-    def choose(self, family: Mixture, cell: Cell) -> Steps[list[Any]]:
-        start = best(cell.objects)
-        centres = start.by_size().centres
-        fit = yield from fit_em(cell.data, family, centres, self.max_iter, self.tol)
-        return [(yield from with_k_classes(cell.data, family, fit, self.n_clusters))]
+    def _not_converged_note(self) -> Note:
+        text = f"The latent classes had not converged by step {self.max_iter:,}. Raise `max_iter` or `tol`."
+        return Note("fit", text)
+
+
+def _log_likelihood(space: Space, solution: Solution[Centres]) -> float:
+    """In the user's own units, so that it compares with other programs' figures."""
+    observed_weights = solution.stats.moments[0::3].sum(axis=1)  # [number]: of the cells that are not missing
+    return -solution.objective - float(space.log_scales @ observed_weights)

@@ -1,4 +1,4 @@
-"""The names that `--method` takes."""
+"""The names that `method=` takes."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -8,7 +8,8 @@ from morula.errors import MorulaError
 if TYPE_CHECKING:
     from morula._methods.base import Method
 
-# name: (module here, estimator). Imported on use, so that `--help` loads no kernel.
+# name: (module in this package, estimator). The method's class is the estimator's name with "Method" after it.
+# Modules are imported on use, so that `--help` loads no kernel.
 METHODS = {
     "auto": ("auto", "AutoCluster"),
     "dchp": ("dchp", "ConsensusFuzzyKModes"),
@@ -26,8 +27,10 @@ METHODS = {
 
 
 def method_named(name: str) -> "type[Method]":
+    """Import and return the class of a method."""
     if name not in METHODS:
         raise MorulaError(f"There is no method {name!r}. The methods are {', '.join(METHODS)}.")
-    module, estimator = METHODS[name]
-    method: type[Method] = getattr(import_module(f"morula._methods.{module}"), f"{estimator}Method")
+    module_name, estimator_name = METHODS[name]
+    module = import_module(f"morula._methods.{module_name}")
+    method: type[Method] = getattr(module, f"{estimator_name}Method")
     return method
