@@ -2,19 +2,28 @@
 
 import morula
 
-_LIGHT = {
+_LIGHT_OPTIONS = {
     "AutoCluster": {"n_init": 8},
     "ConsensusFuzzyKModes": {"n_partitions": 12, "population": 8, "patience": 2},
     "GeneticFuzzyKModes": {"population": 12, "patience": 3},
     "GodelCA": {"n_init": 3},
 }
-NAMES = [
-    *("AutoCluster", "ConsensusFuzzyKModes", "KModes", "FuzzyKModes", "WeightedFuzzyKModes", "GeneticFuzzyKModes"),
-    *("IntuitionisticFuzzyKModes", "KPrototypes", "LatentClass", "GodelCA", "SortGodel", "BinaryCA"),
+BY_DISTANCE = [
+    "AutoCluster",
+    "ConsensusFuzzyKModes",
+    "KModes",
+    "FuzzyKModes",
+    "WeightedFuzzyKModes",
+    "GeneticFuzzyKModes",
+    "IntuitionisticFuzzyKModes",
+    "KPrototypes",
+    "LatentClass",
+    "GodelCA",
 ]
-PREDICT_THEIR_LABELS = NAMES[:-1]
-BY_DISTANCE = NAMES[:-2]
+PREDICT_THEIR_LABELS = [*BY_DISTANCE, "SortGodel"]
+NAMES = [*PREDICT_THEIR_LABELS, "BinaryCA"]
 
 
 def make(name, k=8, **options):
-    return getattr(morula, name)(k, **{"random_state": 0} | _LIGHT.get(name, {}) | options)
+    defaults = {"random_state": 0} | _LIGHT_OPTIONS.get(name, {})
+    return getattr(morula, name)(k, **(defaults | options))

@@ -16,18 +16,21 @@ from morula._kernels.merging import merge_by_centre, merge_by_silhouette
 from morula._methods.godel_stages import MERGES
 from morula._model.godel import GodelCode
 from morula._model.intervals import sorted_gaps
-from morula.metrics._scores import adjusted_rand
+from morula.metrics import adjusted_rand
 from tests.reference import automata as reference
 
 
-def start(seed, n=40, count=17):
+def points_and_labels(seed, n_points=40, n_clusters=17):
+    """Random points, with random labels that leave no cluster empty."""
     rng = np.random.default_rng(seed)
-    return rng.normal(size=(n, 2)), rng.permutation(np.append(np.arange(count), rng.integers(count, size=n - count)))
+    points = rng.normal(size=(n_points, 2))
+    labels = np.append(np.arange(n_clusters), rng.integers(n_clusters, size=n_points - n_clusters))
+    return points, rng.permutation(labels)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_silhouette_merging_equals_the_naive_method(seed):
-    points, labels = start(seed)
+    points, labels = points_and_labels(seed)
     sums = cdist(points, points) @ np.eye(17)[labels]
     k = 2 + seed % 3
     assert np.array_equal(
@@ -38,7 +41,7 @@ def test_silhouette_merging_equals_the_naive_method(seed):
 @pytest.mark.parametrize("median", [False, True])
 @pytest.mark.parametrize("seed", range(5))
 def test_merging_by_centres_equals_the_naive_method(seed, median):
-    points, labels = start(seed)
+    points, labels = points_and_labels(seed)
     centre = median_low if median else lambda values: sum(values) / len(values)
     expected = reference.merge_by_centre(
         points, labels, 3, lambda rows: [centre(c) for c in zip(*rows, strict=True)], math.dist
@@ -118,11 +121,10 @@ def test_there_are_always_exactly_k_clusters(merge, published):
         X = rng.integers(rng.choice([2, 5, 60]), size=(rng.integers(6, 70), rng.integers(1, 7)))
         k = int(rng.integers(1, len(np.unique(X, axis=0)) + 1))
         options = {"primary": rng.choice(["literal", "recursive"]), "split_size": int(rng.integers(6, 9)), "n_init": 1}
-        first, again = (
-            morula.GodelCA(k, merge=merge, published=published, random_state=seed, **options).fit(X) for _ in "12"
-        )
-        assert len(set(first.labels_)) == k
-        assert np.array_equal(first.labels_, again.labels_)
+        estimator = morula.GodelCA(k, merge=merge, published=published, random_state=seed, **options)
+        labels = estimator.fit_predict(X)
+        assert len(set(labels)) == k
+        assert np.array_equal(labels, estimator.fit_predict(X))
 
 
 def test_rules_by_stage_and_search():
