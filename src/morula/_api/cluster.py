@@ -163,7 +163,8 @@ def _fit_with_some_k(method: Method, table: Table) -> tuple[Method, FitResult]:
     check_fit(default, table)
     suggestion = default._suggest(table.schema, table.rows)
     method = replace(method, n_clusters=suggestion.k)
-    return method, replace(fit(method, table), suggestion=suggestion)
+    outcome = fit(method, table)
+    return method, replace(outcome, search=replace(outcome.search, suggestion=suggestion))
 
 
 def _explained(given: Opened, table: Table, method: Method, outcome: FitResult, run: RunInfo) -> Result:

@@ -10,8 +10,15 @@ from morula._blocks.block import FIRST_LEVEL, Block
 from morula._blocks.local import Backend, MemoryBackend
 from morula._blocks.rows import Rows
 from morula._messages import Note
-from morula._model.godel import DEFAULT_ENCODING, DEFAULT_MAX_DIGITS, DEFAULT_N_LEVELS, DEFAULT_SPLIT_SIZE, godel_code
-from morula._model.space import Scaling, Space, dense_points, feature_space
+from morula._model.godel import (
+    DEFAULT_ENCODING,
+    DEFAULT_MAX_DIGITS,
+    DEFAULT_N_LEVELS,
+    DEFAULT_SPLIT_SIZE,
+    fit_godel_code,
+)
+from morula._model.points import dense_points
+from morula._model.space import Scaling, Space, feature_space
 from morula._table.frames import source_of
 from morula._table.options import ColumnOptions
 from morula._table.source import Source
@@ -137,5 +144,5 @@ class ComparisonData:
     def _godel_splits(self) -> Array:
         space, block = self._projected("none")
         schema = self.table().schema
-        code = godel_code(schema, space, Rows.of(block), DEFAULT_ENCODING, DEFAULT_N_LEVELS, DEFAULT_MAX_DIGITS)
+        code = fit_godel_code(schema, space, Rows.of(block), DEFAULT_ENCODING, DEFAULT_N_LEVELS, DEFAULT_MAX_DIGITS)
         return code.splits(code.exponents(block), DEFAULT_SPLIT_SIZE).T

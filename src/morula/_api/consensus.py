@@ -49,7 +49,7 @@ def consensus(
     >>> morula.consensus([[0, "b"], [0, "b"], [0, None], [1, "a"], [1, "a"]], 2).tolist()
     [0, 0, 0, 1, 1]
     """
-    method = ConsensusMethod(k, search_by=search, column_weights=weights, random_state=seed)
+    method = ConsensusMethod(k, search=search, column_weights=weights, random_state=seed)
     method._check_options()
     table = read_table(labelings, method._column_options, n_jobs, sample_weight)
     outcome = fit(method, table, keep_labels=True)

@@ -13,7 +13,7 @@ from morula._io.read import Opened
 from morula._io.write import AddedColumns, write_parts
 from morula._messages import Note
 from morula._model.model import Model
-from morula._model.predict import Labelled, Labeller, answer_part
+from morula._model.predict import Labelled, Labeller, apply_to_part
 from morula._report.drift import Assignment
 from morula._table.new_plans import FixedPlans, NewRows
 from morula._table.plan import ColumnPlan
@@ -65,7 +65,7 @@ def _write_parts(
 
 
 def _label_part(model: Model, plans: list[ColumnPlan], keep_labels: bool, index: int, part: Part) -> _PartOutcome:
-    (labelled, is_far), problems = answer_part(model.schema, plans, partial(_label_block, model), index, part)
+    (labelled, is_far), problems = apply_to_part(model.schema, plans, partial(_label_block, model), index, part)
     far_rows = np.flatnonzero(is_far)
     return _PartOutcome(
         sizes=np.bincount(labelled.labels, minlength=model.k),

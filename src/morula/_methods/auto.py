@@ -56,7 +56,7 @@ class AutoClusterMethod(Method):
         k = self._fixed_k() if suggestion is None else suggestion.k
 
         ensemble = Ensemble(prepared, k)
-        n_members = self.n_init or ensemble.members_worth_running(sample.size)
+        n_members = self.n_init or ensemble.default_n_members(sample.size)
         system = ensemble.system(n_members if k > 1 else 1)
         outcome = self._run(system, sample)
         (centres,) = outcome.objects

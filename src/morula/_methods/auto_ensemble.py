@@ -18,7 +18,7 @@ from morula._blocks.rows import Rows
 from morula._kernels.pairs import co_associate
 from morula._methods.auto_space import Prepared
 from morula._methods.em import Mixture, classes_in_use, fit_em, from_labels, soft_start, with_k_classes
-from morula._methods.lloyd import Means, best, lloyd
+from morula._methods.lloyd import Means, best_solution, lloyd
 from morula._methods.seeding import plus_plus
 from morula._model.binning import weighted_quantiles
 from morula._model.centres import Centres
@@ -102,7 +102,7 @@ class Ensemble:
             return [self.own_shape, self.common_shape, self.own_shape, self.common_shape, self.latent_class]
         return [self.latent_class, self.latent_class, self.latent_class, self.k_means]
 
-    def members_worth_running(self, rows: int) -> int:
+    def default_n_members(self, rows: int) -> int:
         """How many members to fit to a sample of this many rows: the cheaper they are, the more."""
         space = self.prepared.space
         n_numeric = len(space.scaled)
@@ -214,7 +214,7 @@ def spectral_consensus(partitions: Array, weights: Array, k: int, rng: np.random
         start = Means.empty(layout, costs).append(plus_plus(block, layout, costs, k, rng))
         runs.append(lloyd(rows, start, k, _CONSENSUS_ITER, tolerance=_KMEANS_TOLERANCE))
     solutions = yield from together(runs)
-    labels, _ = best(solutions).centres.nearest(block)
+    labels, _ = best_solution(solutions).centres.nearest(block)
     return labels
 
 

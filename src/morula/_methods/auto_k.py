@@ -72,7 +72,7 @@ class Chooser:
     """The rules of the system that draws the curve, which is run on the ensemble's sample."""
 
     ensemble: Ensemble
-    most: int  # the largest k that may be chosen
+    max_k: int  # the largest k that may be chosen
 
     @cached_property
     def family(self) -> Mixture:
@@ -93,7 +93,7 @@ class Chooser:
     def path(self, cell: Cell) -> Steps[list[_Fit]]:
         """Fit many classes, then drop the least useful one and refit, down to one."""
         (rows,) = cell.objects
-        centres = yield from self.ensemble.initial_classes(rows, self.family, self.most + _SPARE_CLASSES, cell.rng)
+        centres = yield from self.ensemble.initial_classes(rows, self.family, self.max_k + _SPARE_CLASSES, cell.rng)
         fits = []
         while True:
             solution = yield from fit_em(rows, self.family, centres, _MAX_ITER, _TOLERANCE)
@@ -107,17 +107,17 @@ class Chooser:
 
     def curve(self, cell: Cell) -> list[Any]:
         """From the fits of all paths: the curve, and a list of every k from the best down."""
-        best_fits = [_best_fit(cell.objects, k) for k in range(1, self.most + _SPARE_CLASSES + 1)]
+        best_fits = [_best_fit(cell.objects, k) for k in range(1, self.max_k + _SPARE_CLASSES + 1)]
         objectives = [fit.objective for fit in best_fits]
         all_gains = _isotonic_decreasing(-np.diff(objectives))  # for k = 2, 3, ...
 
-        ks = np.arange(2, self.most + 1)
+        ks = np.arange(2, self.max_k + 1)
         gains = all_gains[ks - 2]
         next_gains = all_gains[ks - 1].clip(_noise_gain(all_gains, self.family))
         scores = gains / next_gains
 
         # The last clear elbow wins, since an earlier one merges real clusters.
-        is_clear = _is_clear_elbow(best_fits[: self.most], gains, scores)
+        is_clear = _is_clear_elbow(best_fits[: self.max_k], gains, scores)
         last_clear = ks[is_clear][-1:].tolist()
         by_score = ks[np.argsort(-scores, kind="stable")].tolist()
         ranking = last_clear + [k for k in by_score if k not in last_clear]

@@ -18,8 +18,8 @@ from morula._model.space import Space, build_space, is_continuous, with_scaling
 from morula._numeric import TINY
 from morula._table.schema import Schema
 from morula._types import Array
-from morula.metrics._dependence import grouped, relatedness, repeated
-from morula.metrics._tendency import DEEP_VALLEY, valley
+from morula.metrics._dependence import discretise, relatedness, unweighted_sample
+from morula.metrics._tendency import DEEP_VALLEY, valley_score
 
 # Winsorising, without which a tail or an outlier would become a cluster
 WINSOR_MARGIN = 0.5  # values are clipped this share of the middle range beyond that range
@@ -126,12 +126,14 @@ def _skew(values: Array, weights: Array) -> float:
 def prepare(space: Space, sample: Block) -> Prepared:
     """Weigh the columns and choose the family of mixtures. `sample` has unique rows, projected into `space`."""
     layout = space.layout
-    unweighted = repeated(sample)
-    valley_columns = [index for index, column in enumerate(unweighted.numbers) if valley(column) > DEEP_VALLEY]
+    unweighted = unweighted_sample(sample)
+    valley_columns = [index for index, column in enumerate(unweighted.numbers) if valley_score(column) > DEEP_VALLEY]
     weights = _column_weights(space, unweighted, valley_columns)
 
     priors = level_priors(space, layout.overall_stats(sample).counts[:, 0])
-    uncorrelated = Mixture.over(sample, layout, weights, smoothing=_SMOOTHING, pooling=_POOLING).with_priors(priors)
+    uncorrelated = Mixture.from_sample(sample, layout, weights, smoothing=_SMOOTHING, pooling=_POOLING).with_priors(
+        priors
+    )
     mixture = uncorrelated
     all_numeric = not layout.columns
     if all_numeric and 1 < len(space.scaled) <= _MAX_CORRELATED_COLUMNS:
@@ -144,7 +146,7 @@ def prepare(space: Space, sample: Block) -> Prepared:
 
 def _column_weights(space: Space, sample: Block, valley_columns: list[int]) -> Array:
     """[column]: related columns count more and noise less, and near copies share one weight."""
-    related, copies = relatedness(grouped(sample))
+    related, copies = relatedness(discretise(sample))
     related[space.layout.columns + np.array(valley_columns, int)] += _VALLEY_RELATEDNESS
     weights: Array = np.sqrt(_BASE_RELATEDNESS + related) / copies
     weights *= space.weights / weights.mean()

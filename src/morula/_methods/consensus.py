@@ -28,7 +28,7 @@ from morula._methods.genetic import (
     to_bits,
 )
 from morula._methods.kmodes import DEFAULT_N_BINS
-from morula._methods.lloyd import Means, Solution, best, lloyd
+from morula._methods.lloyd import Means, Solution, best_solution, lloyd
 from morula._methods.multistart import MultiStart, initial_rows, search_sample
 from morula._methods.options import PositiveInt
 from morula._methods.seeding import random_rows
@@ -49,15 +49,15 @@ class ConsensusMethod(MultiStart):
     _reads_labels = True
 
     n_init: PositiveInt = 20
-    search_by: Literal["restarts", "dna"] = "restarts"
+    search: Literal["restarts", "dna"] = "restarts"
 
     def _lightened(self) -> Self:
-        return replace(super()._lightened(), search_by="restarts")
+        return replace(super()._lightened(), search="restarts")
 
     def _search(self, schema: Schema, rows: Rows) -> SystemResult:
         space = levels_space(schema, rows, self.column_weights, DEFAULT_N_BINS, self.missing)
         search = ConsensusSearch(space, self._fixed_k(), self.max_iter)
-        if self.search_by == "dna":
+        if self.search == "dna":
             system = replace(self, n_init=1)._system(schema, space, search.dna, search.choose)
         else:
             system = self._system(schema, space, search.start, search.choose)
@@ -86,7 +86,7 @@ class ConsensusSearch:
         return [solution]
 
     def choose(self, cell: Cell) -> Steps[list[Solution[Means]]]:
-        solution = yield from lloyd(cell.data, best(cell.objects).centres, self.k, self.max_iter)
+        solution = yield from lloyd(cell.data, best_solution(cell.objects).centres, self.k, self.max_iter)
         return [solution]
 
     def _no_centres(self) -> Means:

@@ -44,7 +44,9 @@ class Mixture:
     shrinkage: float = 0.0  # rows of unit variance and no correlation that are added to the table
 
     @classmethod
-    def over(cls, sample: Block, layout: Layout, weights: Array, smoothing: float, pooling: float = 0.0) -> "Mixture":
+    def from_sample(
+        cls, sample: Block, layout: Layout, weights: Array, smoothing: float, pooling: float = 0.0
+    ) -> "Mixture":
         """The family whose priors follow the levels' shares in `sample`, and whose floors suit its numbers."""
         counts = layout.overall_stats(sample).counts + _PRIOR_PSEUDO_COUNT
         priors = smoothing * layout.shares(counts)[:, 0]
@@ -138,9 +140,9 @@ def fit_em(rows: Rows, family: Mixture, start: Centres, max_iter: int, tolerance
         previous_objective = stats.objective
 
 
-def soft_start(rows: Rows, family: Mixture, seeds: Means, steps: int = _KMEANS_ITER) -> Steps[Centres]:
+def soft_start(rows: Rows, family: Mixture, seeds: Means, max_iter: int = _KMEANS_ITER) -> Steps[Centres]:
     """Classes from a few iterations of k-means, blurred so that no level is ruled out before EM has looked at it."""
-    solution = yield from lloyd(rows, seeds, None, steps)
+    solution = yield from lloyd(rows, seeds, None, max_iter)
     stats = solution.stats.select(np.flatnonzero(solution.stats.weight_sums))
     blur = _BLUR * stats.weight_sums / stats.weight_sums.sum()
     counts = stats.counts + stats.counts.sum(axis=1, keepdims=True) * blur

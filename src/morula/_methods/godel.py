@@ -12,7 +12,7 @@ from morula._blocks.block import Block
 from morula._blocks.rows import Rows
 from morula._methods.base import Method, SearchResult, SystemResult
 from morula._methods.godel_search import RuleSearch, RuleSearchData
-from morula._methods.godel_stages import Automaton, Frame, Procedure, split_digits
+from morula._methods.godel_stages import Automaton, EncodedRows, Procedure, split_digits
 from morula._methods.lloyd import Means
 from morula._methods.options import Accepts, Encoding, PositiveInt, TwoOrMore
 from morula._model.binning import equal_bins
@@ -23,10 +23,11 @@ from morula._model.godel import (
     DEFAULT_SPLIT_SIZE,
     GodelCode,
     check_total_digits,
-    godel_code,
+    fit_godel_code,
 )
 from morula._model.intervals import Intervals
-from morula._model.space import Scaling, Space, dense_points, feature_space
+from morula._model.points import dense_points
+from morula._model.space import Scaling, Space, feature_space
 from morula._table.options import listed
 from morula._table.schema import Schema
 from morula._types import Array
@@ -203,20 +204,22 @@ class GodelCAMethod(AutomatonMethod):
         unscaled_space = feature_space(schema, rows, self.column_weights, "none")
         sample = self._sample(rows).gather()
         unscaled = unscaled_space.project(sample)
-        code = godel_code(schema, unscaled_space, Rows.of(unscaled), preset.encoding, self.n_levels, self.max_digits)
+        code = fit_godel_code(
+            schema, unscaled_space, Rows.of(unscaled), preset.encoding, self.n_levels, self.max_digits
+        )
         check_total_digits(code, unscaled.size)
         exponents = code.exponents(unscaled)
         splits = code.splits(exponents, self.split_size).astype(np.int64)
         # Numbers are padded only to the length of the longest, as in the paper.
         first_used = int(splits.any(axis=1).argmax())
         return Procedure(
-            frame=Frame(splits[first_used:], self.split_size, sample.weights, rows.threads),
+            frame=EncodedRows(splits[first_used:], self.split_size, sample.weights, rows.threads),
             points=dense_points(space.project(sample), space.layout, space.weights),
             logs=code.logs(exponents) if preset.average_of == "numbers" else None,
             k=self._fixed_k(),
             merge=self.merge,
             recursive=preset.primary == "recursive",
-            most_cells=_MAX_DECIMAL_CELLS,
+            max_cells=_MAX_DECIMAL_CELLS,
         )
 
 
@@ -235,13 +238,13 @@ class BinaryCAMethod(AutomatonMethod):
         sample = space.project(self._sample(rows).gather())
         splits = split_digits(gray_bits(_quartiles(sample)), 2, self.block_size)
         procedure = Procedure(
-            frame=Frame(splits, self.block_size, sample.weights, rows.threads),
+            frame=EncodedRows(splits, self.block_size, sample.weights, rows.threads),
             points=dense_points(sample, space.layout, space.weights),
             logs=None,
             k=self._fixed_k(),
             merge="silhouette",
             recursive=True,
-            most_cells=_MAX_BINARY_CELLS,
+            max_cells=_MAX_BINARY_CELLS,
         )
         runs = self._draw_runs(BinaryRule, BINARY_RULES, self.n_init)
         return self._search_rules(space, rows, procedure, runs, refine=False)
@@ -261,19 +264,19 @@ class SortGodelMethod(Method):
     _name = "sort-godel"
     _prefer = "numeric"
 
-    encoding: Encoding = DEFAULT_ENCODING  # type: ignore[assignment]
+    encoding: Encoding = DEFAULT_ENCODING
     n_levels: TwoOrMore = DEFAULT_N_LEVELS
 
     def _search(self, schema: Schema, rows: Rows) -> SearchResult:
         space = feature_space(schema, rows, self.column_weights, "none")
         rows = rows.view(space.project)
         # Only logs are needed, so no length is too great.
-        code = godel_code(schema, space, rows, self.encoding, self.n_levels, _NO_DIGIT_LIMIT)
+        code = fit_godel_code(schema, space, rows, self.encoding, self.n_levels, _NO_DIGIT_LIMIT)
         exponents = np.hstack(list(rows.map_blocks(partial(_compact_exponents, code))))
         return SearchResult(space=space, predictor=Intervals.at_greatest_gaps(code, exponents, self._fixed_k()))
 
 
 def _compact_exponents(code: GodelCode, block: Block) -> Array:
     """[column, row], for the rows that have weight, in the smallest signed type that fits."""
-    dtype = np.min_scalar_type(-int(code.tops.max()) - 1)
+    dtype = np.min_scalar_type(-int(code.max_exponents.max()) - 1)
     return code.exponents(block)[:, block.row_weights > 0].astype(dtype)

@@ -34,7 +34,7 @@ class Automaton(Protocol):
 
 
 @dataclass(frozen=True)
-class Frame:
+class EncodedRows:
     """The encoded rows, and the ways in which stage 2 makes primary clusters of them."""
 
     splits: Array  # [split, row]
@@ -95,13 +95,13 @@ class Frame:
 class Procedure:
     """Both stages, with their settings."""
 
-    frame: Frame
+    frame: EncodedRows
     points: Array  # [row, dimension] in feature space
     logs: Array | None  # [row]: ln G, if averages are to be of Gödel numbers
     k: int
     merge: str  # one of MERGES
     recursive: bool  # whether the primary clusters are recursive or literal
-    most_cells: int  # the length of code at which the recursion stops
+    max_cells: int  # the length of code at which the recursion stops
 
     def labels(self, rules: Sequence[Automaton]) -> Array:
         """Exactly k clusters, if there are k rows. The first two rules are the stages'; the rest are in reserve."""
@@ -129,7 +129,7 @@ class Procedure:
         if self.merge == "participation":
             return participation_clusters(frame.cycles(first), frame.cycles(second), frame.weights, self.k)
         if self.recursive:
-            return frame.recursive_clusters(first, second, self.most_cells)
+            return frame.recursive_clusters(first, second, self.max_cells)
         return frame.literal_clusters(first)
 
     def _merge_to_k(self, labels: Array) -> Array:
@@ -222,7 +222,7 @@ def _temporary_clusters(primary: Array, auxiliary: Array, weights: Array) -> lis
     return sorted(temporary, key=lambda rows: weights[rows].sum())
 
 
-def merge_by_majority(frame: Frame, labels: Array, rules: Sequence[Automaton], k: int) -> Array:
+def merge_by_majority(frame: EncodedRows, labels: Array, rules: Sequence[Automaton], k: int) -> Array:
     """Merge clusters whose majorities share a cycle, until there are k or no rule merges any more.
 
     Each turn takes the next rule and one split, from the last split backwards.

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from morula._blocks.rows import Rows
 from morula._methods.base import SystemResult
-from morula._methods.lloyd import Solution, best, lloyd, lloyd_by_size
+from morula._methods.lloyd import Solution, best_solution, lloyd, lloyd_by_size
 from morula._methods.multistart import Init, MultiStart, initial_rows, search_sample
 from morula._methods.options import TwoOrMore
 from morula._model.layout import SufficientStats
@@ -52,7 +52,7 @@ class PrototypeSearch:
 
     def choose(self, cell: Cell) -> Steps[list[Solution[Prototypes]]]:
         rows: Rows = cell.data
-        solution = best(cell.objects)
+        solution = best_solution(cell.objects)
         if not self.finishes_every_start and self._starts_on_a_sample(rows):
             solution = yield from self._lloyd(rows, solution.centres)
         solution = yield from lloyd_by_size(rows, solution, self.k, self.max_iter)

@@ -9,7 +9,7 @@ from morula._blocks.rows import Rows
 from morula._messages import Note
 from morula._methods.base import SystemResult
 from morula._methods.em import Mixture, fit_em, soft_start, with_k_classes
-from morula._methods.lloyd import Means, Solution, best
+from morula._methods.lloyd import Means, Solution, best_solution
 from morula._methods.multistart import MultiStart, initial_rows, search_sample
 from morula._methods.options import PositiveInt, Tolerance
 from morula._model.centres import Centres
@@ -49,7 +49,7 @@ class LatentClassSearch:
 
     def choose(self, cell: Cell) -> Steps[list[Solution[Centres]]]:
         rows: Rows = cell.data
-        centres = best(cell.objects).by_size().centres
+        centres = best_solution(cell.objects).by_size().centres
         solution = yield from fit_em(rows, self.family, centres, self.max_iter, self.tolerance)
         solution = yield from with_k_classes(rows, self.family, solution, self.k)
         return [solution]
@@ -86,7 +86,7 @@ class LatentClassMethod(MultiStart):
 
     def _family(self, space: Space, rows: Rows) -> Mixture:
         sample = rows.small_sample().gather()
-        family = Mixture.over(sample, space.layout, space.weights, smoothing=float(self.smoothing))
+        family = Mixture.from_sample(sample, space.layout, space.weights, smoothing=float(self.smoothing))
         if self.covariance == "full":
             return family.with_correlations(space.weights, shrinkage=_SHRINKAGE)
         return family

@@ -118,7 +118,7 @@ class Solution(Generic[T]):
         return Solution(self.centres.select(order), self.stats.select(order), self.iterations)
 
 
-def best(results: list[Solution[T]]) -> Solution[T]:
+def best_solution(results: list[Solution[T]]) -> Solution[T]:
     """The lowest objective among those with the most clusters; the first of equals."""
     return min(results, key=lambda result: (-len(result.stats.weight_sums), result.objective))
 

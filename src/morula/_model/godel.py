@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,7 +18,7 @@ from morula._table.schema import Schema
 from morula._types import Array
 from morula.errors import MorulaError
 
-DEFAULT_ENCODING = "quantised"
+DEFAULT_ENCODING: Final = "quantised"
 DEFAULT_N_LEVELS = 16  # equal steps over a column's range, in the quantised encoding
 DEFAULT_SPLIT_SIZE = 6  # the shortest on which the paper's rules are reversible
 DEFAULT_MAX_DIGITS = 200_000  # longer Gödel numbers are refused
@@ -51,8 +51,8 @@ class GodelCode(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
     order: Array  # which of the space's features each prime takes
     lows: Array
     factors: Array
-    tops: Array  # the greatest exponent at fit
-    fills: Array  # the exponent of a missing value: the column's median
+    max_exponents: Array = msgspec.field(name="tops")  # the greatest exponent at fit
+    missing_exponents: Array = msgspec.field(name="fills")  # what a missing value gets: the column's median
 
     @cached_property
     def primes(self) -> Array:
@@ -61,7 +61,7 @@ class GodelCode(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
     @property
     def column_digits(self) -> Array:
         """The most decimal digits that each column adds to a Gödel number."""
-        digits: Array = self.tops * np.log10(self.primes)
+        digits: Array = self.max_exponents * np.log10(self.primes)
         return digits
 
     @property
@@ -71,7 +71,7 @@ class GodelCode(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
 
     def typical_values(self) -> Array:
         """Each feature's median and the middle of its range, of shape (n_features, 2), in the order of the space."""
-        values = self.lows + np.array([self.fills, self.tops / 2]) / self.factors
+        values = self.lows + np.array([self.missing_exponents, self.max_exponents / 2]) / self.factors
         typical: Array = values.T[np.argsort(self.order)]
         return typical
 
@@ -85,8 +85,8 @@ class GodelCode(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
     def exponents(self, block: Block) -> Array:
         """Integers of shape (n_columns, n_rows). A value outside the fitted range counts as the nearest one inside."""
         exponents = self.unclipped(block)
-        np.copyto(exponents, self.fills[:, None], where=np.isnan(exponents))
-        exponents.clip(0, self.tops[:, None], out=exponents)
+        np.copyto(exponents, self.missing_exponents[:, None], where=np.isnan(exponents))
+        exponents.clip(0, self.max_exponents[:, None], out=exponents)
         return exponents.astype(np.int64)
 
     def logs(self, exponents: Array) -> Array:
@@ -150,7 +150,7 @@ def _column_values(block: Block, order: Array) -> Array:
     return values
 
 
-def godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, levels: int, max_digits: int) -> GodelCode:
+def fit_godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, levels: int, max_digits: int) -> GodelCode:
     """Fit the encoding to `rows`, which are in the unscaled `space`.
 
     "exact" scales each column up to whole numbers. "quantised" cuts each numeric column into `levels` equal steps.
@@ -171,13 +171,13 @@ def godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, levels: 
         spans = np.where(highs > lows, highs - lows, 1)
         is_categorical = order < len(space.categorical)
         factors = np.where(is_categorical, 1, (levels - 1) / spans)
-    tops = np.rint((highs - lows) * factors)
-    code = GodelCode(order, lows, factors, tops, fills=np.zeros(len(order)))
+    max_exponents = np.rint((highs - lows) * factors)
+    code = GodelCode(order, lows, factors, max_exponents, missing_exponents=np.zeros(len(order)))
     _check_digits(code, space, max_digits, is_exact)
 
     sample = rows.sample().gather()
     medians = [weighted_quantiles(column, sample.weights, np.array([0.5]))[0] for column in code.unclipped(sample)]
-    return msgspec.structs.replace(code, fills=np.nan_to_num(medians))
+    return msgspec.structs.replace(code, missing_exponents=np.nan_to_num(medians))
 
 
 def _check_digits(code: GodelCode, space: Space, max_digits: int, is_exact: bool) -> None:

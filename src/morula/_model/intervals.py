@@ -58,7 +58,10 @@ class Intervals(Predictor, frozen=True, tag="Intervals"):
         return (
             code.order.dtype == np.int64
             and np.array_equal(np.sort(code.order), np.arange(n_columns))
-            and all(array.shape == (n_columns,) for array in (code.lows, code.factors, code.tops, code.fills))
+            and all(
+                array.shape == (n_columns,)
+                for array in (code.lows, code.factors, code.max_exponents, code.missing_exponents)
+            )
             and self.cuts.ndim == 1
             and self.range_centres.fits(_range_layout(len(self.cuts) + 1), 0)
         )

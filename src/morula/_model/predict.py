@@ -42,8 +42,8 @@ def per_row(
     with opened(rows, FileOptions(known=Known.of(schema)), n_jobs) as table:
 
         def apply_to_parts(plans: list[ColumnPlan]) -> list[tuple[Array, CellProblems]]:
-            apply_to_part = partial(answer_part, schema, plans, project_and_apply)
-            return list(table.backend.run(part_jobs(apply_to_part, table.source.parts)))
+            func = partial(apply_to_part, schema, plans, project_and_apply)
+            return list(table.backend.run(part_jobs(func, table.source.parts)))
 
         new_rows = NewRows(schema, table.source, table.backend, sizes=sizes)
         outcomes = new_rows.run(apply_to_parts)
@@ -60,7 +60,7 @@ def _apply_in_space(space: Space, func: Callable[[Block], R], block: Block) -> R
     return func(space.project(block))
 
 
-def answer_part(
+def apply_to_part(
     schema: Schema, plans: list[ColumnPlan], func: Callable[[Block], R], index: int, part: Part
 ) -> tuple[R, CellProblems]:
     """Encode one part of a new table as a block. Return `func` of that block, and the cells that could not be used."""

@@ -244,25 +244,3 @@ def _block_moments(features: Sequence[Scaled], block: Block) -> list[Array]:
     """Each feature's weight, sum, sum of squares, minimum and maximum, in a list that `sum_blocks` concatenates."""
     moments = [summary_moments(feature.values(block), block.weights) for feature in features]
     return [np.array(moments)]
-
-
-def dense_points(block: Block, layout: Layout, costs: Array) -> Array:
-    """A projected block as points of shape (n_rows, n_dimensions), for steps that need distances between rows.
-
-    Categories are one-hot encoded so that a mismatch adds the column's cost to the squared distance. A missing value
-    takes its column's mean.
-    """
-    weights = block.row_weights / block.row_weights.sum()
-    dimensions = [np.zeros((block.size, 0))]
-    for codes, cost in zip(block.codes, costs, strict=False):
-        is_missing = codes < layout.first_level
-        levels = np.unique(codes[~is_missing])
-        one_hot = (codes[:, None] == levels).astype(float)
-        one_hot[is_missing] = safe_divide(weights @ one_hot, weights[~is_missing].sum())
-        dimensions.append(one_hot * np.sqrt(cost / 2))
-    for numbers, cost in zip(block.numbers, costs[layout.columns :], strict=True):
-        is_missing = np.isnan(numbers)
-        mean = safe_divide(np.nansum(weights * numbers), weights[~is_missing].sum())
-        imputed = np.where(is_missing, mean, numbers)
-        dimensions.append(imputed[:, None] * np.sqrt(cost))
-    return np.hstack(dimensions)

@@ -4,10 +4,10 @@ import numpy as np
 
 from morula._blocks.block import FIRST_LEVEL, Block
 from morula._model.layout import Layout
-from morula._model.space import dense_points
+from morula._model.points import dense_points
 from morula._numeric import TINY
 from morula._types import Array
-from morula.metrics._dependence import grouped
+from morula.metrics._dependence import discretise
 
 _MAX_COLUMNS = 60  # only this many of the heaviest columns are projected
 _BYTE_CODES = 256  # a width that fits any column of grouped levels, whose codes are bytes
@@ -38,7 +38,7 @@ def flat_map(block: Block, column_weights: Array) -> Array:
     costs = column_weights[heaviest] * np.where(is_categorical, _ONE_HOT_MISMATCH, 1)
 
     # Rare levels are grouped, which bounds the number of one-hot dimensions.
-    grouped_codes = grouped(Block(codes, numbers[:0])) + FIRST_LEVEL
+    grouped_codes = discretise(Block(codes, numbers[:0])) + FIRST_LEVEL
     layout = Layout.of([_BYTE_CODES] * len(codes))
     points = dense_points(Block(grouped_codes, numbers), layout, costs)
 

@@ -30,7 +30,7 @@ from morula._report.wording import level_text, row_cells, rule_text, treatments
 from morula._table.table import Table
 from morula._types import Array
 from morula._version import __version__
-from morula.metrics._dependence import repeated
+from morula.metrics._dependence import unweighted_sample
 from morula.metrics._external import INDICES
 from morula.metrics._tendency import shows_structure
 
@@ -130,7 +130,7 @@ def _map_points(table: Table, labeller: Labeller) -> list[tuple[float, float, in
     sample, sample_labels = _labelled_sample(table, labeller, STABILITY_ROWS)  # a size that is drawn anyway
     # The labels travel as a last numeric column, so that they are repeated with their rows.
     with_labels = sample._replace(numbers=np.vstack([sample.numbers, sample_labels]))
-    drawn = repeated(with_labels, _MAX_MAP_POINTS)
+    drawn = unweighted_sample(with_labels, _MAX_MAP_POINTS)
     labels = drawn.numbers[-1].astype(int)
     block = drawn._replace(numbers=drawn.numbers[:-1])
 

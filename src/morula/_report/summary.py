@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
+from morula._messages import NoteKind
+
 # Thresholds on a cluster's mean Jaccard overlap with its best match in refits.
 MIN_STABLE_JACCARD = 0.75
 MIN_FAIRLY_STABLE_JACCARD = 0.6
@@ -265,7 +267,7 @@ class Summary(msgspec.Struct):
     curve: KCurve | None
     truth: dict[str, float] | None
     notes: list[str]
-    note_kinds: list[str]
+    note_kinds: list[NoteKind]
     weighted: bool
     sampled_rows: int | None
     command: str

@@ -19,7 +19,7 @@ from morula.automata._rmts import (
 )
 
 _PAIRS_PER_SET = N_STATES * (N_STATES - 1)  # ordered pairs of different RMTs in a set of ten
-_COOKING_SET_SIZE = (N_STATES - 1) ** 2 + 1  # an L-set or R-set, with the RMT that it belongs to
+_COOKING_SET_SIZE = (N_STATES - 1) ** 2 + 1  # the paper's divisor, although an L-set or R-set has 81 RMTs
 
 
 class Chaos(NamedTuple):

@@ -1,6 +1,6 @@
 """morula consensus"""
 
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -19,8 +19,8 @@ from morula.cli import cluster, options
 @options.column_options
 @options.file_options
 @options.machine_options
-def command(file: str, search: str, **given: Any) -> None:
+def command(file: str, search: Literal["restarts", "dna"], **given: Any) -> None:
     """Combine the label columns of FILE into one partition. A blank label has no say."""
     from morula._methods.consensus import ConsensusMethod
 
-    cluster.run(file, model=None, method=ConsensusMethod(search_by=search), **given)
+    cluster.run(file, model=None, method=ConsensusMethod(search=search), **given)

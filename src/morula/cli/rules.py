@@ -65,7 +65,7 @@ def _show_stage(stage: str, cells: int, max_cycles: int | None, max_propagation:
     if as_json:
         show({"stage": stage, "cells": cells, "rules": rows}, as_json)
         return
-    description, _ = STAGES[stage]
+    description = STAGES[stage].description
     table = ""
     if rows:
         header = [fact.replace("_", " ") for fact in rows[0]]

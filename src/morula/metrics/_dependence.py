@@ -31,16 +31,16 @@ class Relatedness(NamedTuple):
     copies: Array  # 1 + Σ N²: about how many copies of the column the table has
 
 
-def repeated(block: Block, most: int = TEST_ROWS) -> Block:
-    """Weighted rows as up to `most` unweighted ones, repeated in proportion, as tests against chance require."""
+def unweighted_sample(block: Block, max_rows: int = TEST_ROWS) -> Block:
+    """Weighted rows as up to `max_rows` unweighted ones, repeated in proportion, as tests against chance require."""
     cumulative = np.cumsum(block.weights)
     weight_sum = cumulative[-1]
-    n_rows = max(1, min(most, round(weight_sum)))
+    n_rows = max(1, min(max_rows, round(weight_sum)))
     evenly_spaced = (np.arange(n_rows) + 0.5) * weight_sum / n_rows
     return block.take(np.searchsorted(cumulative, evenly_spaced)).unweighted()
 
 
-def grouped(block: Block) -> Array:
+def discretise(block: Block) -> Array:
     """Each column's values in at most `GROUPS` groups, as bytes of shape (n_columns, n_rows)."""
     n_categorical = len(block.codes)
     groups = np.empty((n_categorical + len(block.numbers), block.size), np.uint8)

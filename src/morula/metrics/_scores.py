@@ -6,7 +6,8 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._io.read import read_table
-from morula._model.space import Space, build_space, column_weights, dense_points, has_order
+from morula._model.points import dense_points
+from morula._model.space import Space, build_space, column_weights, has_order
 from morula._table.cells import factorise, from_numpy, from_objects
 from morula._table.options import ColumnOptions
 from morula._table.source import Source

@@ -8,7 +8,7 @@ from morula._blocks.block import Block
 from morula._blocks.rows import Rows
 from morula._model.space import Space
 from morula._types import Array
-from morula.metrics._dependence import TEST_ROWS, dependence_score, grouped, repeated
+from morula.metrics._dependence import TEST_ROWS, dependence_score, discretise, unweighted_sample
 
 # Scores are in standard deviations from what chance gives.
 DEEP_VALLEY = 4.0  # past this, a column has two modes
@@ -37,7 +37,7 @@ _MAX_COMPONENTS = 8  # the leading components that are tested for dependence
 _N_VALLEY_COMPONENTS = 3  # and those that are searched for a valley
 
 
-def valley(values: Array, ratio: float = _STRICT_DIP_RATIO) -> float:
+def valley_score(values: Array, ratio: float = _STRICT_DIP_RATIO) -> float:
     """How far the deepest dip between two peaks of a column's histogram is from chance, in standard deviations.
 
     Only a dip below `ratio` times the lower peak counts. A column with few or heavily tied values gets 0.
@@ -87,7 +87,7 @@ def _deepest_dip(counts: Array, ratio: float) -> float:
 def shows_structure(space: Space, rows: Rows) -> bool:
     """Whether a sample of a table's rows has clusters in this space."""
     sample = rows.evidence.unique_if_few().sample(TEST_ROWS).gather()
-    return has_structure(repeated(space.project(sample)))
+    return has_structure(unweighted_sample(space.project(sample)))
 
 
 def has_structure(block: Block) -> bool:
@@ -96,11 +96,11 @@ def has_structure(block: Block) -> bool:
     They do if the columns depend on each other, otherwise than those of one correlated cloud. If the columns are
     independent, exactly one must have a valley: several make a grid, as shuffling does, and do not count.
     """
-    valleys = np.array([valley(column, _LENIENT_DIP_RATIO) for column in block.numbers])
-    if dependence_score(grouped(block)) < _DEPENDENT_SCORE:
+    valleys = np.array([valley_score(column, _LENIENT_DIP_RATIO) for column in block.numbers])
+    if dependence_score(discretise(block)) < _DEPENDENT_SCORE:
         if (valleys > _POSSIBLE_VALLEY).sum() != 1:
             return False
-        return valley(block.numbers[valleys.argmax()]) > DEEP_VALLEY
+        return valley_score(block.numbers[valleys.argmax()]) > DEEP_VALLEY
     if (valleys > DEEP_VALLEY).any() or not _can_test_for_one_cloud(block):
         return True
     return not _is_one_cloud(block.numbers)
@@ -122,10 +122,10 @@ def _is_one_cloud(numbers: Array) -> bool:
     components = (largest_first.T @ scores)[:_MAX_COMPONENTS]
 
     for component in components[:_N_VALLEY_COMPONENTS]:
-        if valley(component, _LENIENT_DIP_RATIO) > _POSSIBLE_VALLEY:
+        if valley_score(component, _LENIENT_DIP_RATIO) > _POSSIBLE_VALLEY:
             return False
     no_codes = np.zeros((0, n_rows), np.uint8)
-    return dependence_score(grouped(Block(no_codes, components))) < _DEPENDENT_SCORE
+    return dependence_score(discretise(Block(no_codes, components))) < _DEPENDENT_SCORE
 
 
 def _normal_scores(numbers: Array) -> Array:
