@@ -34,7 +34,7 @@ COLUMNS = {
     "stars": ("ordinal", cycle(1, 2, 3, 4, 5)),
     "opinion": ("ordinal", cycle("Agree", "Strongly disagree", "Neutral")),
     "age": ("numeric", RNG.integers(18, 80, N).tolist()),
-    "stray": ("numeric", ["?", "unknown", "refused", *map(str, RNG.normal(size=N - 3).round(2))]),
+    "with_words": ("numeric", ["?", "unknown", "refused", *map(str, RNG.normal(size=N - 3).round(2))]),
     "doors": ("categorical", cycle("2", "3", "4", "5+")),
     "postcode": ("categorical", cycle("01234", "90210", "00501")),
     "zip": ("categorical", cycle(*range(10_001, 10_031))),
@@ -45,15 +45,14 @@ COLUMNS = {
 
 def test_files_and_frames_get_the_same_kinds(tmp_path):
     data = {name: values for name, (_, values) in COLUMNS.items()}
+    expected = {name: kind for name, (kind, _) in COLUMNS.items()}
     pl.DataFrame(data).write_csv(tmp_path / "t.csv")
     pl.DataFrame(data).write_excel(tmp_path / "t.xlsx")
     for table in (data, pl.DataFrame(data), pd.DataFrame(data), tmp_path / "t.csv", tmp_path / "t.xlsx"):
-        assert {c["name"]: c["kind"] for c in inspect(table)["columns"]} == {
-            n: kind for n, (kind, _) in COLUMNS.items()
-        }
+        assert {column["name"]: column["kind"] for column in inspect(table)["columns"]} == expected
 
 
-def test_answers_that_look_like_blanks_survive(saved):
+def test_answers_that_look_missing_survive(saved):
     path = saved(
         "insurance,region,postcode,ref,smoker\nNone,NA,01234,#1,yes\nBasic,EU,90210,#2,NA\nFull,APAC,01234,#1,no\n"
     )
@@ -91,27 +90,28 @@ def test_differing_units_are_not_taken_for_one_scale():
 
 def test_an_ambiguous_mark_is_refused_until_it_is_given(saved):
     path = saved("plan;spend\na;1.234\nb;950\na;2.500\n")
-    with pytest.raises(morula.MorulaError, match=r"'spend', '1\.234'.*--decimal"):
+    with pytest.raises(morula.MorulaError, match=r"'spend', '1\.234'.*`decimal=','`"):
         morula.read(path)
     assert morula.read(path, decimal=",")["spend"].to_list() == [1234, 950, 2500]
     assert morula.read(saved("spend;rate\n1.234;0,5\n950;1,25\n"))["spend"].to_list() == [1234, 950]
 
 
 def test_dates_as_numbers():
-    unclear, clear = {"d": ["01/02/2024", "03/04/2024"]}, {"d": ["01/02/2024", "13/04/2024"]}
+    unclear = {"d": ["01/02/2024", "03/04/2024"]}
+    clear = {"d": ["01/02/2024", "13/04/2024"]}
     assert morula.read(clear, numeric="d")["d"][0] == morula.read(clear)["d"][0] == datetime.date(2024, 2, 1)
-    with pytest.raises(morula.MorulaError, match="--date-format"):
+    with pytest.raises(morula.MorulaError, match="`date_format="):
         morula.read(unclear, numeric="d")
     assert morula.read(unclear, numeric="d", date_format="%m/%d/%Y")["d"][0] == datetime.date(2024, 1, 2)
 
 
-def test_case_padding_and_python_types_fold():
+def test_case_padding_and_python_types_merge():
     assert morula.read({"x": ["Yes", " yes", "YES.", "No"]})["x"].to_list() == ["Yes", "Yes", "Yes", "No"]
     assert morula.read({"x": ["AA", "Aa", "aa"]}, keep_case=True)["x"].n_unique() == 3
     assert inspect({"x": [1, "1", 1.0, "a", ("t",), None, "b", "c"]})["columns"][0]["levels"] == 5
 
 
-def test_a_blank_code_among_numbers():
+def test_a_missing_code_among_numbers():
     assert morula.read({"x": [1.5, -999, 3.0]}, blank=-999)["x"].to_list() == [1.5, None, 3.0]
 
 

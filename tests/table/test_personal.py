@@ -53,7 +53,8 @@ def with_people(name, make, layout):
     rows = {"repeated": 240, "sparse": 6_000, "mostly declined": 6_000}[layout]
     people = [make(number % 40) for number in range(rows)]
     if layout != "repeated":
-        filler = None if layout == "sparse" else type(people[0])("0") if isinstance(people[0], int) else "declined"
+        declined = 0 if isinstance(people[0], int) else "declined"
+        filler = None if layout == "sparse" else declined
         people = [person if row % 197 == 0 else filler for row, person in enumerate(people)]
         people[1:31] = [make(number % 10) for number in range(30)]
     return two_groups(rows).with_columns(pl.Series(name, people)), {str(make(number)) for number in range(40)}
@@ -87,10 +88,12 @@ def test_categories_lists_and_described_columns_are_no_exception(tmp_path):
     assert kinds(table, categorical="z")["z"] == "categorical"
 
 
-def test_stray_addresses_are_withheld_and_the_columns_kept(tmp_path):
+def test_a_few_addresses_are_withheld_and_the_columns_kept(tmp_path):
     channel = ["web", "store", "post"] * 100
     spend = [str(number) for number in two_groups()["u"]]
-    channel[5], channel[9], spend[7] = "write to p1@corp.example", "call 202-555-0101", "p2@corp.example"
+    channel[5] = "write to p1@corp.example"
+    channel[9] = "call 202-555-0101"
+    spend[7] = "p2@corp.example"
     table = two_groups().with_columns(channel=pl.Series(channel), spend=pl.Series(spend))
     for method in ("auto", "kmodes", "latent-class"):
         result = morula.cluster(table, 2, method=method)

@@ -1,5 +1,8 @@
 """Cells that differ stay different, and those that are the same number read the same."""
 
+import sys
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,6 +10,7 @@ import pytest
 
 import morula
 from morula import MorulaError, MorulaWarning
+from morula._table.numbers import NUMBER_START, NumberFormat, is_currency, looks_like_number, parse_numbers
 from tests.conftest import kinds, two_groups
 
 
@@ -36,9 +40,35 @@ def test_one_unit_is_read_through(cells):
     assert morula.read({"z": cells * 20})["z"].to_list() == [1, 2, 3, 4] * 20
 
 
-def test_many_amounts_in_two_currencies_are_left_out_with_a_note():
+def test_many_prices_in_two_currencies_are_left_out_with_a_note():
     with pytest.warns(MorulaWarning, match="'z' mixes '\\$', '€'"):
         assert morula.read({"z": [f"{'$€'[row % 2]}{row}.50" for row in range(200)]})["z"][1] == "€1.50"
+
+
+def test_every_test_for_a_number_knows_the_same_currencies():
+    characters = map(chr, range(sys.maxunicode + 1))
+    signs = [character for character in characters if unicodedata.category(character) == "Sc"]
+    signs.remove("\N{RUPEE SIGN}")  # these two become letters when the text is normalised
+    signs.remove("\N{RIAL SIGN}")
+    for currency in [*signs, "US$", "USD", "EUR", "GBP", "CHF", "JPY", "INR", "CAD", "AUD"]:
+        assert is_currency(currency)
+        cells = [f"{currency}900.50", f"{currency} 900.50", f"900.50 {currency}"]
+        assert parse_numbers(pl.Series(cells), NumberFormat()).tolist() == [900.5] * 3
+        assert all(looks_like_number(cell) and NUMBER_START.match(cell) for cell in cells)
+
+
+@pytest.mark.parametrize("price", ["CAD {}", "{}.00 EUR", "₩{}", "{} ₽"])
+def test_a_row_of_totals_is_dropped_in_any_currency(price, saved):
+    rows = [f"{plan},{price.format(spend)}" for plan, spend in [("a", 200), ("b", 300), ("a", 400), ("Total", 900)]]
+    with pytest.warns(MorulaWarning, match="totals"):
+        table = morula.read(saved("\n".join(["plan,spend", *rows])))
+    assert table["spend"].to_list() == [200, 300, 400]
+
+
+def test_a_year_and_a_currency_code_make_a_heading(saved):
+    rows = [f"{'ab'[row % 2]},{row * 3.5},{row * 7.5}" for row in range(30)]
+    table = morula.read(saved("\n".join(["region,2023 USD,2024 USD", *rows])))
+    assert table.columns == ["region", "2023 USD", "2024 USD"]
 
 
 def test_a_model_knows_its_currency():
@@ -75,7 +105,7 @@ def test_a_whole_number_is_one_answer_however_it_is_spelt():
 
 
 @pytest.mark.parametrize("dtype", ["Int64", "UInt64", "int64[pyarrow]", object])
-def test_long_codes_beside_a_blank(dtype):
+def test_long_codes_beside_a_missing_value(dtype):
     codes = [2**60 + 1, 2**60 + 2, None]
     for table in (pd.DataFrame({"z": pd.Series(codes * 9, dtype=dtype)}), pl.DataFrame({"z": codes * 9})):
         assert morula.read(table, categorical="z")["z"].to_list() == codes * 9
@@ -84,8 +114,8 @@ def test_long_codes_beside_a_blank(dtype):
 def test_32_bit_levels_match_their_text_both_ways():
     narrow = pl.DataFrame({"z": [0.1, 0.2, 1 / 3, 1234.567] * 9}, {"z": pl.Float32})
     forms = [narrow, narrow.to_pandas(), narrow.cast(pl.String), narrow.cast(pl.String).cast(pl.Float64)]
-    for fitted in forms:
-        model = morula.cluster(fitted, 4, method="kmodes", categorical="z").model
+    for training in forms:
+        model = morula.cluster(training, 4, method="kmodes", categorical="z").model
         assert [morula.assign(model, new).unseen for new in forms] == [{}] * 4
 
 
@@ -93,9 +123,10 @@ def test_32_bit_levels_match_their_text_both_ways():
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_a_mark_that_changes_part_way(changed, separator, tmp_path):
     numbers = np.random.default_rng(0).uniform(1, 99, 3_000)
+    path = tmp_path / "t.csv"
     for decimals in (2, 3):
         cells = [f"{value:.{decimals}f}".replace(".", ",."[row < changed]) for row, value in enumerate(numbers)]
-        pl.DataFrame({"a": ["x", "y"] * 1_500, "z": cells}).write_csv(path := tmp_path / "t.csv", separator=separator)
+        pl.DataFrame({"a": ["x", "y"] * 1_500, "z": cells}).write_csv(path, separator=separator)
         if decimals == 2:
             assert morula.read(path)["z"].to_numpy() == pytest.approx(numbers, abs=0.0051)
         else:

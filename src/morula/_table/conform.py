@@ -1,9 +1,9 @@
 """One type for each column of parts whose types differ, chosen so that no cell changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -12,11 +12,13 @@ from morula._table.cells import Cells
 from morula._table.source import Part
 from morula._table.typed import MIXED, as_strings
 
-Types = Mapping[str, Any]
+Types: TypeAlias = Mapping[str, Any]  # polars types, by column name
+
+_WIDEST_WHOLE_NUMBER = pl.Decimal(38, 0)
 
 
 @dataclass(frozen=True)
-class CastPart:
+class _CastPart:
     """Its cells are clustered as they were saved, and written in the table's types."""
 
     part: Part
@@ -38,31 +40,44 @@ def conformed(parts: Sequence[Part], backend: Backend, schemas: Sequence[Types] 
     """The parts, with frames of one schema. They are read for it only if their types are unknown or differ."""
     if len(parts) == 1:
         return parts
-    schemas = schemas or list(backend.run([Job(partial(_schema, part), part.dependency) for part in parts]))
-    differing = [name for name, dtype in schemas[0].items() if any(schema[name] != dtype for schema in schemas)]
+    schemas = schemas or list(_run_on_parts(_schema, parts, backend))
+    first = schemas[0]
+    differing = [name for name in first if _differ_in(name, schemas)]
     if not differing:
         return parts
-    filled = list(backend.run([Job(partial(_filled_types, part, differing), part.dependency) for part in parts]))
-    candidates = {
-        name: _candidates([own[name] for own in filled if name in own] or [schemas[0][name]]) for name in differing
-    }
-    for passed in backend.run([Job(partial(_lossless, part, dict(candidates)), part.dependency) for part in parts]):
-        candidates = {name: [dtype for dtype in own if dtype in passed[name]] for name, own in candidates.items()}
-    types = {name: own[0] if own else pl.String() for name, own in candidates.items()}
-    return [CastPart(part, types) for part in parts]
+
+    filled_types = list(_run_on_parts(partial(_filled_types, differing), parts, backend))
+    candidates = {}
+    for name in differing:
+        dtypes = [types[name] for types in filled_types if name in types]
+        candidates[name] = _candidates(dtypes or [first[name]])
+    for lossless in _run_on_parts(partial(_lossless, dict(candidates)), parts, backend):
+        for name in differing:
+            candidates[name] = [dtype for dtype in candidates[name] if dtype in lossless[name]]
+    chosen = {name: dtypes[0] if dtypes else pl.String() for name, dtypes in candidates.items()}
+    return [_CastPart(part, chosen) for part in parts]
+
+
+def _run_on_parts(func: Callable[[Part], Any], parts: Sequence[Part], backend: Backend) -> Iterable[Any]:
+    return backend.run([Job(partial(func, part), part.dependency) for part in parts])
+
+
+def _differ_in(name: str, schemas: Sequence[Types]) -> bool:
+    return any(schema[name] != schemas[0][name] for schema in schemas)
 
 
 def _schema(part: Part) -> Types:
     return dict(part.frame().schema)
 
 
-def _filled_types(part: Part, names: Sequence[str]) -> Types:
-    """A column of blanks has whatever type its writer fell back on."""
+def _filled_types(names: Sequence[str], part: Part) -> Types:
+    """The types of those columns that have a value. An empty one has whatever type its writer fell back on."""
     frame = part.frame()
     return {name: frame[name].dtype for name in names if frame[name].null_count() < frame.height}
 
 
 def _family(dtype: Any) -> str:
+    """Types of different families have no common type but text."""
     if dtype.is_numeric():
         return "number"
     if dtype in (pl.Date, pl.Datetime):
@@ -71,7 +86,7 @@ def _family(dtype: Any) -> str:
 
 
 def _candidates(dtypes: list[Any]) -> list[Any]:
-    """The types to try, best first. With none the column becomes text."""
+    """The types to try, best first. If there are none, the column becomes text."""
     dtypes = list(dict.fromkeys(dtypes))
     families = set(map(_family, dtypes))
     if len(families) > 1:
@@ -82,23 +97,36 @@ def _candidates(dtypes: list[Any]) -> list[Any]:
         zones = {dtype.time_zone for dtype in dtypes}
         zone = zones.pop() if len(zones) == 1 else "UTC"
         return [pl.Datetime("us", zone), pl.Datetime("ns", zone)]
-    try:
-        common = pl.concat([pl.DataFrame(schema={"": dtype}) for dtype in dtypes], how="vertical_relaxed").dtypes
-    except pl.exceptions.PolarsError:
-        common = []
-    wide = [pl.Decimal(38, 0)] if families == {"number"} else []
+    candidates = _supertypes(dtypes) + dtypes
+    if families == {"number"}:
+        candidates.append(_WIDEST_WHOLE_NUMBER)
     # Other programs cannot read polars' 128-bit integers from Parquet.
-    return [dtype for dtype in [*common, *dtypes, *wide] if dtype != pl.Int128]
+    return [dtype for dtype in candidates if dtype != pl.Int128]
 
 
-def _lossless(part: Part, candidates: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
-    frame = part.frame()
-    return {name: [dtype for dtype in own if _survives(frame[name], dtype)] for name, own in candidates.items()}
-
-
-def _survives(series: pl.Series, dtype: Any) -> bool:
+def _supertypes(dtypes: list[Any]) -> list[Any]:
+    """The type in which polars would join them, or nothing if it cannot."""
     try:
-        return series.null_count() == len(series) or series.cast(dtype).cast(series.dtype).equals(series)
+        empty_frames = [pl.DataFrame(schema={"": dtype}) for dtype in dtypes]
+        return pl.concat(empty_frames, how="vertical_relaxed").dtypes
+    except pl.exceptions.PolarsError:
+        return []
+
+
+def _lossless(candidates: Mapping[str, list[Any]], part: Part) -> dict[str, list[Any]]:
+    """By column, the candidates that change no cell of this part."""
+    frame = part.frame()
+    lossless = {}
+    for name, dtypes in candidates.items():
+        lossless[name] = [dtype for dtype in dtypes if _survives_cast(frame[name], dtype)]
+    return lossless
+
+
+def _survives_cast(series: pl.Series, dtype: Any) -> bool:
+    if series.null_count() == len(series):
+        return True
+    try:
+        return series.cast(dtype).cast(series.dtype).equals(series)
     except pl.exceptions.PolarsError:
         return False
 

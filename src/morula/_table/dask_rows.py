@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -23,9 +23,11 @@ def is_dask_frame(data: Any) -> bool:
 
 @dataclass(frozen=True)
 class _Partition:
+    """One partition as a part: a pandas frame on a Dask cluster, or the recipe for one."""
+
     remote: RemoteValue | None
     index_names: tuple[str, ...]
-    delayed: Any = None  # with no cluster, each pass computes the partition again
+    delayed: Any = None  # with no Dask cluster, each pass computes the partition again
     fingerprint: str | None = None  # of what the first pass got
 
     @property
@@ -37,7 +39,7 @@ class _Partition:
 
     def frame(self) -> pl.DataFrame:
         rows = self._rows()
-        if self.fingerprint is not None and _size_and_fingerprint(rows)[1] != self.fingerprint:
+        if self.fingerprint is not None and _describe_partition(rows).fingerprint != self.fingerprint:
             raise MorulaError(
                 "The Dask frame no longer gives the rows that it first gave. Persist it before it is used."
             )
@@ -47,11 +49,17 @@ class _Partition:
         return self.remote.value() if self.remote else self.delayed.compute(scheduler="synchronous")
 
 
-def _size_and_fingerprint(rows: Any) -> tuple[int, str]:
+class _PartitionFacts(NamedTuple):
+    size: int
+    fingerprint: str
+
+
+def _describe_partition(rows: Any) -> _PartitionFacts:
     digest = hashlib.sha256()
     for column in PandasPart(rows).frame().iter_columns():
-        digest.update((as_strings(column) if column.dtype == pl.Categorical else column).hash().to_numpy().tobytes())
-    return len(rows), digest.hexdigest()
+        cells = as_strings(column) if column.dtype == pl.Categorical else column
+        digest.update(cells.hash().to_numpy().tobytes())
+    return _PartitionFacts(len(rows), digest.hexdigest())
 
 
 def _default_client() -> Any:
@@ -66,21 +74,30 @@ def dask_source(frame: Any, client: Any) -> tuple[Source, Any]:
     """The frame's source, and the client to use: the one given, else the default one, else None."""
     import dask
 
+    template = frame._meta  # an empty pandas frame with the same columns and types
+    partitions = frame.to_delayed()
     # An unnamed index of integers only counts the rows of each partition.
-    empty, pieces = frame._meta, frame.to_delayed()
-    index = () if only_counts_rows(empty.index) else index_columns(empty)
+    index_names = () if only_counts_rows(template.index) else index_columns(template)
+
     client = client or _default_client()
     if client is None:
-        sizes, fingerprints = zip(*dask.compute(*map(dask.delayed(_size_and_fingerprint), pieces)), strict=True)
-        parts = [_Partition(None, index, *own) for own in zip(pieces, fingerprints, strict=True)]
+        facts = dask.compute(*map(dask.delayed(_describe_partition), partitions))
+        sizes = [fact.size for fact in facts]
+        parts = [
+            _Partition(None, index_names, delayed, fact.fingerprint)
+            for delayed, fact in zip(partitions, facts, strict=True)
+        ]
     else:
-        futures = client.compute(pieces)
-        sizes, parts = (
-            client.gather(client.map(len, futures)),
-            [_Partition(RemoteValue(future), index) for future in futures],
-        )
+        futures = client.compute(partitions)
+        sizes = client.gather(client.map(len, futures))
+        parts = [_Partition(RemoteValue(future), index_names) for future in futures]
     if not sum(sizes):
         raise MorulaError("The table has no rows.")
-    filled = [part for part, size in zip(parts, sizes, strict=True) if size]
-    names = [str(name) for name in frame.columns]
-    return Source(names, filled, pandas=True, original_types=partial(original_types, empty, index)), client
+
+    source = Source(
+        [str(name) for name in frame.columns],
+        [part for part, size in zip(parts, sizes, strict=True) if size],
+        pandas=True,
+        original_types=partial(original_types, template, index_names),
+    )
+    return source, client

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from morula._table.decimals import MarkEvidence, Trained, choose_marks
+from morula._table.decimals import FittedColumn, MarkEvidence, choose_marks
 from morula._table.numbers import NumberFormat
 from morula._table.sample import ColumnSample
 from morula._table.source import Source
@@ -15,26 +15,35 @@ def sample_shows_format(sample: ColumnSample, source: Source) -> bool:
     if sample.plain_mark is None or sample.has_padded_codes:
         return False
     evidence = sample.evidence
-    usual = {file.decimal for file in source.files}
-    if not evidence.proofs:
-        return not evidence.ambiguous or usual == {sample.plain_mark}
-    return len(usual) == 1
+    usual_marks = {file.decimal for file in source.files}
+    if evidence.proofs:
+        return len(usual_marks) == 1
+    return not evidence.ambiguous or usual_marks == {sample.plain_mark}
 
 
 def choose_formats(
-    samples: Sequence[ColumnSample], source: Source, chosen: str | None, trained: Mapping[str, Trained] | None = None
+    samples: Sequence[ColumnSample],
+    source: Source,
+    given_mark: str | None,
+    fitted_columns: Mapping[str, FittedColumn] | None = None,
 ) -> dict[str, tuple[str, ...]]:
-    """Give each sample its `number`. Returns each part's decimal mark, for columns whose files differ in it."""
-    texts = {sample.name: sample for sample in samples if sample.texts}
-    if chosen is None:
-        evidence = {name: _evidence_by_file(sample, len(source.files)) for name, sample in texts.items()}
-        marks = choose_marks(evidence, source.files, trained or {})
+    """Set each sample's `number_format`. Returns each part's decimal mark, for the columns whose files differ in it."""
+    with_text = [sample for sample in samples if sample.texts]
+    if given_mark is None:
+        evidence = {sample.name: _evidence_by_file(sample, len(source.files)) for sample in with_text}
+        marks = choose_marks(evidence, source.files, fitted_columns or {})
     else:
-        marks = {name: [chosen] for name in texts}
-    for name, sample in texts.items():
-        sample.number = NumberFormat(max(sorted(set(marks[name])), key=marks[name].count), sample.signs.unit)
-    differing = {name: by_file for name, by_file in marks.items() if len(set(by_file)) > 1}
-    return {name: tuple(by_file[file] for file in source.file_of_part) for name, by_file in differing.items()}
+        marks = {sample.name: [given_mark] for sample in with_text}
+
+    marks_by_part = {}
+    for sample in with_text:
+        by_file = marks[sample.name]
+        distinct_marks = sorted(set(by_file))
+        commonest = max(distinct_marks, key=by_file.count)
+        sample.number_format = NumberFormat(commonest, sample.signs.unit)
+        if len(distinct_marks) > 1:
+            marks_by_part[sample.name] = tuple(by_file[file] for file in source.file_of_part)
+    return marks_by_part
 
 
 def _evidence_by_file(sample: ColumnSample, n_files: int) -> list[MarkEvidence]:

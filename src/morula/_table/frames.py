@@ -1,7 +1,9 @@
 """A user's frame, array or lists as a source."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,43 +28,57 @@ def source_of(data: Any, *, copy: bool = False) -> Source:
         raise MorulaError("A sparse matrix is not supported. Pass the original columns, or X.toarray().")
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
-    if hasattr(data, "to_frame") and not hasattr(data, "columns"):
+    if hasattr(data, "to_frame") and not hasattr(data, "columns"):  # a series
         data = data.to_frame()
+
     if hasattr(data, "iloc"):
         return _pandas_source(data.copy() if copy else data)
     if hasattr(data, "__arrow_c_stream__"):
         return _arrow_source(data, copy)
-    if isinstance(data, list | tuple) and data and all(isinstance(row, dict) for row in data):
-        data = {name: [row.get(name) for row in data] for name in dict.fromkeys(k for row in data for k in row)}
+    if _is_list_of_records(data):
+        return _dict_source(_records_by_column(data))
     if isinstance(data, np.ndarray) and data.dtype.names:
-        data = {name: data[name].tolist() for name in data.dtype.names}
+        return _dict_source({name: data[name].tolist() for name in data.dtype.names})
     if isinstance(data, dict):
-        if scalars := [
-            name for name, column in data.items() if isinstance(column, str) or not hasattr(column, "__len__")
-        ]:
-            raise MorulaError(f"A dict holds a list of cells for each column, but {scalars[0]!r} is a single value.")
-        if len({len(column) for column in data.values()}) > 1:
-            raise MorulaError(f"The columns differ in length: { {k: len(v) for k, v in data.items()} }.")
-        matrix = _matrix(list(zip(*data.values(), strict=True)))
-        return _matrix_source(matrix, [str(name) for name in data])
-    matrix = _matrix(data)
-    return _matrix_source(matrix.copy("K") if copy else matrix, made_up_names(matrix.shape[1]), bare=True)
+        return _dict_source(data)
+
+    matrix = _as_matrix(data)
+    if copy:
+        matrix = matrix.copy("K")
+    return _matrix_source(matrix, made_up_names(matrix.shape[1]), bare=True)
+
+
+def _is_list_of_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and all(isinstance(row, dict) for row in data)
+
+
+def _records_by_column(records: Sequence[dict[Any, Any]]) -> dict[Any, list[Any]]:
+    """A key that a record lacks is a missing cell."""
+    columns = {}
+    for name in dict.fromkeys(chain.from_iterable(records)):
+        columns[name] = [record.get(name) for record in records]
+    return columns
+
+
+def _dict_source(columns: dict[Any, Any]) -> Source:
+    for name, cells in columns.items():
+        if isinstance(cells, str) or not hasattr(cells, "__len__"):
+            raise MorulaError(f"A dict holds a list of cells for each column, but {name!r} is a single value.")
+    lengths = {name: len(cells) for name, cells in columns.items()}
+    if len(set(lengths.values())) > 1:
+        raise MorulaError(f"The columns differ in length: {lengths}.")
+    rows = list(zip(*columns.values(), strict=True))
+    return _matrix_source(_as_matrix(rows), [str(name) for name in columns])
 
 
 def _arrow_source(data: Any, copy: bool) -> Source:
-    frame, types = data, OriginalTypes()
-    if not isinstance(data, pl.DataFrame):
-        import pyarrow
-
-        table = pyarrow.table(data)
-        frame = pl.DataFrame(
-            [series_of_arrow(*column) for column in zip(table.column_names, table.columns, strict=True)]
-        )
-        types = OriginalTypes(offsets_of(table.schema), table.schema.pandas_metadata)
+    if isinstance(data, pl.DataFrame):
+        frame, types = data, OriginalTypes()
+    else:
+        frame, types = _arrow_as_polars(data)
     _check_shape(frame.shape)
-    if copy:  # polars changes no memory that it shares, but NumPy may change an array that a column was made from
-        shared = [column for column in frame.iter_columns() if column.dtype.is_numeric() or column.dtype.is_temporal()]
-        frame = frame.with_columns(column.reverse().reverse() for column in shared)
+    if copy:
+        frame = _copy_shared_columns(frame)
     parts = polars_parts(frame)
     return Source(
         frame.columns,
@@ -73,36 +89,50 @@ def _arrow_source(data: Any, copy: bool) -> Source:
     )
 
 
+def _arrow_as_polars(data: Any) -> tuple[pl.DataFrame, OriginalTypes]:
+    import pyarrow
+
+    table = pyarrow.table(data)
+    columns = [series_of_arrow(name, array) for name, array in zip(table.column_names, table.columns, strict=True)]
+    return pl.DataFrame(columns), OriginalTypes(offsets_of(table.schema), table.schema.pandas_metadata)
+
+
+def _copy_shared_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """polars changes no memory that it shares, but NumPy may change an array that a column was made from."""
+    shared = [column for column in frame.iter_columns() if column.dtype.is_numeric() or column.dtype.is_temporal()]
+    # `clone` would share the memory still.
+    return frame.with_columns(column.reverse().reverse() for column in shared)
+
+
 def _pandas_source(frame: Any) -> Source:
     _check_shape(frame.shape)
     if any(dtype.kind == "c" for dtype in frame.dtypes.tolist()):
         raise MorulaError("Complex data not supported.")
     step = block_rows(frame.shape[1])
-    pieces = [frame] if len(frame) <= step else [frame.iloc[at : at + step] for at in range(0, len(frame), step)]
-    index = index_columns(frame)
+    pieces = [frame]
+    if len(frame) > step:
+        pieces = [frame.iloc[start : start + step] for start in range(0, len(frame), step)]
+    index_names = index_columns(frame)
     return Source(
         [str(name) for name in frame.columns.tolist()],
-        [PandasPart(rows, index) for rows in pieces],
+        [PandasPart(rows, index_names) for rows in pieces],
         pandas=True,
-        original_types=partial(original_types, pieces[0], index),
+        original_types=partial(original_types, pieces[0], index_names),
     )
 
 
 def _matrix_source(matrix: Array, names: list[str], *, bare: bool = False) -> Source:
     step = block_rows(matrix.shape[1])
-    parts = [MatrixPart(matrix[at : at + step], names) for at in range(0, len(matrix), step)]
+    parts = [MatrixPart(matrix[start : start + step], names) for start in range(0, len(matrix), step)]
     return Source(names, parts, named=not bare, bare=bare)
 
 
-def _matrix(data: Any) -> Array:
+def _as_matrix(data: Any) -> Array:
+    """An array of shape (n_rows, n_columns), with at least one of each."""
     if isinstance(data, np.ma.MaskedArray):
         data = np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     if isinstance(data, list | tuple):
-        rows = [row if isinstance(row, list | tuple | np.ndarray) else [row] for row in data]
-        if (ragged := next((at for at, row in enumerate(rows) if len(row) != len(rows[0])), None)) is not None:
-            raise MorulaError(f"Row {ragged + 1} has {len(rows[ragged])} cells, but row 1 has {len(rows[0])}.")
-        # As objects, because NumPy would turn a NaN beside text into the word "nan".
-        data = np.array(rows, dtype=object) if rows else np.zeros((0, 1))
+        data = _rows_as_matrix(data)
     matrix = np.asarray(data)
     if matrix.ndim != 2:
         raise MorulaError(
@@ -113,6 +143,19 @@ def _matrix(data: Any) -> Array:
         raise MorulaError("Complex data not supported.")
     _check_shape(matrix.shape)
     return matrix
+
+
+def _rows_as_matrix(items: Sequence[Any]) -> Array:
+    """An item that is no sequence is a row of one cell."""
+    if not items:
+        return np.zeros((0, 1))
+    rows = [item if isinstance(item, list | tuple | np.ndarray) else [item] for item in items]
+    width = len(rows[0])
+    for number, row in enumerate(rows, start=1):
+        if len(row) != width:
+            raise MorulaError(f"Row {number} has {len(row)} cells, but row 1 has {width}.")
+    # As objects, because NumPy would turn a NaN beside text into the word "nan".
+    return np.array(rows, dtype=object)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -1,31 +1,44 @@
-"""When two cells are the same answer, which answers are blanks, and which are ranked."""
+"""When two cells are the same level, which spellings are missing values, and which levels are ranked."""
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
 from morula._table.cells import Value
 
-_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,300})(\.\d+)?", re.ASCII)
+Text = TypeVar("Text", pl.Series, pl.Expr)
+
 _TYPED_DIGITS = 12  # a number with more was computed, or widened from 32 bits
-_WHOLE_IN_32_BITS = 2**24
-_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff\u00ad")) | {
-    0x2018: "'",
-    0x2019: "'",
-    0x201C: '"',
-    0x201D: '"',
-}
+_WHOLE_IN_32_BITS = 2**24  # a 32-bit float holds whole numbers up to this exactly
+
+# Words are ranked by a familiar scale only if they are this many.
+_MIN_SCALE_LEVELS = 3
+_MAX_SCALE_LEVELS = 12
+
+# Beside words in capitals of these lengths, such as EU and APAC, NA is North America.
+_MIN_REGION_LENGTH = 2
+_MAX_REGION_LENGTH = 5
+
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,300})(\.\d+)?", re.ASCII)
+# Drops invisible characters, and straightens quotation marks.
+_PLAIN_CHARACTERS = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\0\u200b\ufeff\u00ad")
+_ESCAPED_FORMULAS = ("'=", "'+", "'-", "'@")  # how morula writes text that looks like a formula
+_BOOLEAN_KEYS = {"true": "1", "false": "0"}
+_YES_OR_NO = frozenset({"yes", "no", "y", "n", "0", "1", "t", "f"})
 
 MISSING_SPELLINGS = frozenset(
     {"", "?", "n/a", "n.a", "n.a.", "nan", "nat", "null", "(null)", "(blank)", "<na>", "\\n", "--", "—", "–"}
     | {"#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "#null!"}
 )
-# Blanks among numbers, but possibly answers among words: no insurance, North America, a negative test.
+# Missing values among numbers, but possibly answers among words: no insurance, North America, a negative test.
 DOUBTFUL_MISSING = frozenset({"na", "none", "-", ".", "missing", "nil"})
 NO_VALUE = MISSING_SPELLINGS | DOUBTFUL_MISSING
 
+# Each from low to high.
 _SCALES = [
     "strongly disagree|disagree|somewhat disagree|slightly disagree|neutral|neither|undecided"
     "|neither agree nor disagree|slightly agree|somewhat agree|agree|strongly agree",
@@ -40,48 +53,56 @@ _SCALES = [
     "very small|small|med|medium|big|large|very large",
     "xxs|xs|s|m|l|xl|xxl",
 ]
-_RANKS = [{word: rank for rank, word in enumerate(scale.split("|"))} for scale in _SCALES]
+
+
+def _ranks_of(scale: str) -> dict[str, int]:
+    return {word: rank for rank, word in enumerate(scale.split("|"))}
+
+
+_SCALE_RANKS = [_ranks_of(scale) for scale in _SCALES]
 
 
 def level_key(value: Value | None, keep_case: bool = False) -> str:
-    """What is left of a cell without its case, padding and type: 1, 1.0 and " 1" are one answer."""
+    """What is left of a cell without its case, padding and type: 1, 1.0 and " 1" are one level."""
     if value is None:
         return ""
     if isinstance(value, bool):
         return "1" if value else "0"
     if isinstance(value, str):
-        text = (
-            value
-            if value.isascii() and "\0" not in value
-            else unicodedata.normalize("NFKC", value).translate(_INVISIBLE)
-        )
+        text = value
+        if not text.isascii() or "\0" in text:
+            text = unicodedata.normalize("NFKC", text).translate(_PLAIN_CHARACTERS)
         text = " ".join(text.split())
-        if text[:2] in ("'=", "'+", "'-", "'@"):  # as morula writes text that looks like a formula
+        if text.startswith(_ESCAPED_FORMULAS):
             text = text[1:]
-        if text.endswith(".") and text[-2:-1].isalpha():
+        if text.endswith(".") and text[-2:-1].isalpha():  # a closing full stop
             text = text[:-1]
         if not _NUMBER.fullmatch(text):
-            folded = text.casefold()
-            return {"true": "1", "false": "0"}.get(folded, text if keep_case else folded)
+            caseless = text.casefold()
+            return _BOOLEAN_KEYS.get(caseless, text if keep_case else caseless)
         value = float(text) if "." in text else int(text)
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else str(as_typed(value))
     return str(value)
 
 
+def code_key(value: Value | None, keep_case: bool = False) -> str:
+    """Like `level_key`, but text keeps its trailing zeros: 250.1 and 250.10 are two codes."""
+    if isinstance(value, str) and "." in value:
+        text = value.strip()
+        if _NUMBER.fullmatch(text):
+            return text
+    return level_key(value, keep_case)
+
+
 def as_typed(number: float) -> float:
     """0.1 for the 0.10000000149011612 that it becomes as a 32-bit float."""
     is_long = float(f"{number:.{_TYPED_DIGITS}g}") != number
-    if is_long and abs(number) < _WHOLE_IN_32_BITS and float(np.float32(number)) == number:
-        return float(str(np.float32(number)))
+    if is_long and abs(number) < _WHOLE_IN_32_BITS:
+        narrow = np.float32(number)
+        if float(narrow) == number:
+            return float(str(narrow))
     return number
-
-
-def code_key(value: Value | None, keep_case: bool = False) -> str:
-    """Like `level_key`, but text keeps its trailing zeros: 250.1 and 250.10 are two codes."""
-    if isinstance(value, str) and "." in value and _NUMBER.fullmatch(text := value.strip()):
-        return text
-    return level_key(value, keep_case)
 
 
 def has_dotted_codes(values: Collection[Value | None]) -> bool:
@@ -91,25 +112,50 @@ def has_dotted_codes(values: Collection[Value | None]) -> bool:
 
 
 def key_order(key: str) -> tuple[bool, float, str]:
-    """Numbers by size, then words. Levels in this order do not depend on the order of the rows."""
-    return (False, float(key), key) if _NUMBER.fullmatch(key) else (True, 0.0, key)
+    """A sort key: numbers by size, then words. Levels in this order do not depend on the order of the rows."""
+    if _NUMBER.fullmatch(key):
+        return False, float(key), key
+    return True, 0.0, key
 
 
-def blanks_among_words(keys: Collection[str], spellings: Collection[str], na_is_blank: bool) -> set[str]:
-    """The doubtful spellings that mean a blank beside these other answers."""
-    others = [word for word in spellings if level_key(word) not in NO_VALUE]
-    like_region_codes = len(others) > 1 and all(word.isupper() and 1 < len(word) < 6 for word in others)
-    yes_or_no = {level_key(word) for word in others} <= {"yes", "no", "y", "n", "0", "1", "t", "f"}
-    blanks = {"."} if "+" in keys else {".", "-"}
-    if yes_or_no or (na_is_blank and not like_region_codes):
-        blanks.add("na")
-    return blanks
+def missing_mask(values: Iterable[Value | None], missing_values: frozenset[str]) -> list[bool]:
+    """For each value, whether it spells a missing value. The doubtful spellings count, and so do the given ones."""
+    spellings = _all_missing_spellings(missing_values)
+    return [str(value).strip().lower() in spellings for value in values]
 
 
-def ranked(keys: Collection[str]) -> list[str] | None:
-    """The answers in rising order, if three or more all come from one familiar scale."""
-    words = {key: key.casefold().replace("_", " ") for key in keys} if 2 < len(keys) < 13 else {}
-    for ranks in _RANKS if words else []:
+def missing_text_mask(text: Text, missing_values: frozenset[str]) -> Text:
+    """`missing_mask` for text in polars."""
+    return text.str.strip_chars().str.to_lowercase().is_in(_all_missing_spellings(missing_values))
+
+
+def _all_missing_spellings(missing_values: frozenset[str]) -> frozenset[str]:
+    return NO_VALUE | missing_values if missing_values else NO_VALUE
+
+
+def missing_among_words(keys: Collection[str], words: Collection[str], na_is_missing: bool) -> set[str]:
+    """The doubtful spellings that are missing values in a column. `words` has a spelling for each of its `keys`."""
+    missing = {"."}
+    if "+" not in keys:  # beside a plus, a minus is an answer
+        missing.add("-")
+    answers = [word for word in words if level_key(word) not in NO_VALUE]
+    are_yes_or_no = {level_key(word) for word in answers} <= _YES_OR_NO
+    are_regions = len(answers) > 1 and all(map(_looks_like_region, answers))
+    if are_yes_or_no or (na_is_missing and not are_regions):
+        missing.add("na")
+    return missing
+
+
+def _looks_like_region(word: str) -> bool:
+    return word.isupper() and _MIN_REGION_LENGTH <= len(word) <= _MAX_REGION_LENGTH
+
+
+def order_on_known_scale(keys: Collection[str]) -> list[str] | None:
+    """The keys in rising order, if they all come from one familiar scale."""
+    if not _MIN_SCALE_LEVELS <= len(keys) <= _MAX_SCALE_LEVELS:
+        return None
+    words = {key: key.casefold().replace("_", " ") for key in keys}
+    for ranks in _SCALE_RANKS:
         if all(word in ranks for word in words.values()):
             return sorted(keys, key=lambda key: ranks[words[key]])
     return None

@@ -4,27 +4,26 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-import msgspec
 import numpy as np
 
 from morula._blocks.local import Backend
 from morula._messages import some_of
 from morula._table.census import count_columns
-from morula._table.decimals import Trained
+from morula._table.decimals import FittedColumn
 from morula._table.encode import check_n_features
 from morula._table.formats import choose_formats, sample_shows_format
 from morula._table.numbers import NumberFormat, is_currency
 from morula._table.options import ColumnOptions, keys_of, match_name
-from morula._table.plan import ColumnPlan, with_expectation
-from morula._table.sample import sample_columns
+from morula._table.plan import ColumnPlan, at_least_one_plan, with_expectation
+from morula._table.sample import ColumnSample, sample_columns
 from morula._table.schema import Column, Schema
 from morula._table.source import Source
-from morula._table.units import is_measure
+from morula._table.units import SIGNS_QUOTED, is_measure
 from morula.errors import MorulaError
 
 R = TypeVar("R")
 
-_COUNT_ROWS = [ColumnPlan(0, "", "values")]  # for a model of no columns
+_NAMES_QUOTED = 10  # of the columns that a table lacks
 
 
 class UnforeseenCellError(Exception):
@@ -33,7 +32,7 @@ class UnforeseenCellError(Exception):
 
 @dataclass(frozen=True)
 class FixedPlans:
-    """For reading the training rows again, exactly as they were first read."""
+    """Plans for the training rows, which are parsed again exactly as at fit. It stands in for `NewRows`."""
 
     known: list[ColumnPlan]
 
@@ -41,94 +40,120 @@ class FixedPlans:
         return make_pass(self.plans(from_all_rows=True))
 
     def plans(self, *, from_all_rows: bool) -> list[ColumnPlan]:
-        return self.known or _COUNT_ROWS
+        return at_least_one_plan(self.known)
 
 
 @dataclass(frozen=True)
 class NewRows:
+    """Plans for a source that the schema was not fitted on."""
+
     schema: Schema
     source: Source
     backend: Backend
-    column_options: ColumnOptions = field(
-        default_factory=ColumnOptions
-    )  # of which `blank`, `decimal` and `date_format` apply
+    # Only `blank`, `decimal` and `date_format` apply.
+    column_options: ColumnOptions = field(default_factory=ColumnOptions)
     sizes: Mapping[str, float] = field(default_factory=dict)  # by column, a typical number at fit
 
     def run(self, make_pass: Callable[[list[ColumnPlan]], R]) -> R:
-        """Make the pass with plans from a sample and, should they prove hasty, with plans from all rows."""
+        """Make the pass with plans from a sample and, if it meets an unforeseen cell, with plans from all rows."""
         try:
             return make_pass(self.plans(from_all_rows=False))
         except UnforeseenCellError:
             return make_pass(self.plans(from_all_rows=True))
 
     def plans(self, *, from_all_rows: bool) -> list[ColumnPlan]:
-        """Columns go by name where both sides have names, else by position."""
-        places, blanks = _match_columns(self.schema, self.source), keys_of(self.column_options.blank)
-        plans = {column.name: self._plan(column, places[column.name], blanks) for column in self.schema.fitted}
-        numeric = [column for column in self.schema.fitted if column.number is not None]
-        if numeric and self.source.matrix_kind not in "iuf":
-            plans |= self._with_formats(numeric, [plans[column.name] for column in numeric], from_all_rows)
-        return list(plans.values()) or _COUNT_ROWS
+        """A plan for each fitted column."""
+        indices = _match_columns(self.schema, self.source)
+        missing_values = keys_of(self.column_options.blank)
+        columns = self.schema.fitted
+        plans = {column.name: self._plan(column, indices[column.name], missing_values) for column in columns}
+        number_plans = [plan for plan in plans.values() if plan.number is not None]
+        if number_plans and self.source.matrix_kind not in "iuf":
+            plans |= self._with_number_formats(number_plans, from_all_rows)
+        return at_least_one_plan(list(plans.values()))
 
-    def _plan(self, column: Column, place: int, blanks: frozenset[str]) -> ColumnPlan:
-        # A column of words knows its own blanks, and looks for a level first.
-        own_blanks = column.missing_values if column.number is not None or column.date_format is not None else ()
+    def _plan(self, column: Column, index: int, missing_values: frozenset[str]) -> ColumnPlan:
+        # A column of words applies its own missing values later, after it has looked for a level.
+        if column.number is not None or column.date_format is not None:
+            missing_values = missing_values.union(column.missing_values)
+        date_format = column.date_format
+        if date_format and self.column_options.date_format:
+            date_format = self.column_options.date_format
         return ColumnPlan(
-            place,
+            index,
             column.name,
-            "values" if column.has_levels else "amounts",
+            "factor" if column.has_levels else "numeric",
             number=column.number,
-            date_format=column.date_format and (self.column_options.date_format or column.date_format),
-            missing_values=blanks.union(own_blanks),
+            date_format=date_format,
+            missing_values=missing_values,
         )
 
-    def _with_formats(
-        self, columns: Sequence[Column], plans: Sequence[ColumnPlan], from_all_rows: bool
-    ) -> dict[str, ColumnPlan]:
-        """The new file may have been saved in another locale."""
-        source, places = self.source, [plan.column_index for plan in plans]
-        blanks = frozenset().union(*(plan.missing_values for plan in plans))
-        samples = dict(zip(places, sample_columns(source, places, blanks), strict=True))
-        in_doubt = {
-            place: sample
-            for place, sample in samples.items()
-            if not sample.is_complete and (from_all_rows or not sample_shows_format(sample, source))
-        }
-        samples |= count_columns(source, self.backend, in_doubt)
-        trained = {source.names[place]: self._trained(column) for column, place in zip(columns, places, strict=True)}
-        marks = choose_formats(list(samples.values()), source, self.column_options.decimal, trained)
+    def _with_number_formats(self, plans: Sequence[ColumnPlan], from_all_rows: bool) -> dict[str, ColumnPlan]:
+        """By name, the plans with the new rows' own formats: a file may have been saved in another locale."""
+        samples = self._sample(plans, from_all_rows)
+        fitted_columns = {self.source.names[plan.column_index]: self._fitted_column(plan.name) for plan in plans}
+        marks = choose_formats(list(samples.values()), self.source, self.column_options.decimal, fitted_columns)
         formatted = {}
         for plan, sample in zip(plans, samples.values(), strict=True):
-            known = plan.number or NumberFormat()
-            if sample.texts:
-                known = NumberFormat(sample.number.decimal, known.unit or _new_unit(plan.name, sample.signs.every))
-            elif self.column_options.decimal:
-                known = msgspec.structs.replace(known, decimal=self.column_options.decimal)
-            formatted[plan.name] = with_expectation(
-                plan._replace(number=known, marks=marks.get(sample.name, ())), sample
-            )
+            plan = plan._replace(number=self._number_format(plan, sample), marks=marks.get(sample.name, ()))
+            formatted[plan.name] = with_expectation(plan, sample)
         return formatted
 
-    def _trained(self, column: Column) -> Trained:
-        size = float(np.abs(np.array(column.levels, float)).mean()) if column.levels else self.sizes.get(column.name)
-        return Trained((column.number or NumberFormat()).decimal, size)
+    def _sample(self, plans: Sequence[ColumnPlan], from_all_rows: bool) -> dict[int, ColumnSample]:
+        """By column index, a sample that shows the column's format."""
+        missing_values = frozenset().union(*(plan.missing_values for plan in plans))
+        samples = sample_columns(self.source, [plan.column_index for plan in plans], missing_values)
+        in_doubt = {
+            index: sample
+            for index, sample in samples.items()
+            if not sample.is_complete and (from_all_rows or not sample_shows_format(sample, self.source))
+        }
+        return samples | count_columns(self.source, self.backend, in_doubt)
+
+    def _number_format(self, plan: ColumnPlan, sample: ColumnSample) -> NumberFormat:
+        at_fit = plan.number or NumberFormat()
+        if sample.texts:
+            unit = at_fit.unit or _new_unit(plan.name, sample.signs.every)
+            return NumberFormat(sample.number_format.decimal, unit)
+        if self.column_options.decimal:
+            return NumberFormat(self.column_options.decimal, at_fit.unit)
+        return at_fit
+
+    def _fitted_column(self, name: str) -> FittedColumn:
+        column = self.schema.by_name[name]
+        typical_size = self.sizes.get(name)
+        if column.levels:
+            typical_size = float(np.abs(np.array(column.levels, float)).mean())
+        number_format = column.number or NumberFormat()
+        return FittedColumn(number_format.decimal, typical_size)
 
 
 def _new_unit(name: str, signs: tuple[str, ...]) -> str:
     """Numbers that had no unit at fit may have gained one. Any currency is taken in any case."""
     units = [sign for sign in signs if sign != "%" and not is_currency(sign) and is_measure(sign, spaced=False)]
     if len(units) > 1:
-        raise MorulaError(f"Column {name!r} mixes {some_of(units, 6)}, but the model knows it as plain numbers.")
+        quoted = some_of(units, SIGNS_QUOTED)
+        raise MorulaError(f"Column {name!r} mixes {quoted}, but the model knows it as plain numbers.")
     return units[0] if units else ""
 
 
 def _match_columns(schema: Schema, source: Source) -> dict[str, int]:
+    """Each fitted column's index in the source: by name where both sides have names, else by position."""
     wanted = [column.name for column in schema.fitted]
-    exact = {name: place for place, name in enumerate(source.names)}
-    if source.named and (schema.named or all(name in exact for name in wanted)):
-        found = {name: exact[name] if name in exact else match_name(name, source.names) for name in wanted}
-        if missing := [name for name, place in found.items() if place is None]:
-            raise MorulaError(f"The model needs columns that the table lacks: {some_of(missing, 10)}.")
-        return {name: place for name, place in found.items() if place is not None}
-    check_n_features(len(source.names), len(schema.columns), "morula")
-    return {column.name: place for place, column in enumerate(schema.columns)}
+    index_by_name = {name: index for index, name in enumerate(source.names)}
+    match_by_name = source.named and (schema.named or all(name in index_by_name for name in wanted))
+    if not match_by_name:
+        check_n_features(len(source.names), len(schema.columns), "morula")
+        return {column.name: index for index, column in enumerate(schema.columns)}
+
+    indices = {}
+    absent = []
+    for name in wanted:
+        index = index_by_name[name] if name in index_by_name else match_name(name, source.names)
+        if index is None:
+            absent.append(name)
+        else:
+            indices[name] = index
+    if absent:
+        raise MorulaError(f"The model needs columns that the table lacks: {some_of(absent, _NAMES_QUOTED)}.")
+    return indices

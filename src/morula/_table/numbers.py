@@ -8,8 +8,15 @@ import polars as pl
 from morula._types import Array
 
 OTHER_MARK = {".": ",", ",": "."}
-CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|INR|CAD|AUD"
-CURRENCY = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|{CURRENCY_CODES})"
+
+_CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|INR|CAD|AUD"
+# Unicode's currency signs, spelt out because Python's `re` lacks the \p{Sc} that polars has.
+_CURRENCY_SIGNS = (
+    "$\u00a2-\u00a5\u058f\u060b\u07fe\u07ff\u09f2\u09f3\u09fb\u0af1\u0bf9\u0e3f\u17db\u20a0-\u20cf\ua838\ufdfc"
+    "\ufe69\uff04\uffe0\uffe1\uffe5\uffe6\U00011fdd-\U00011fe0\U0001e2ff\U0001ecb0"
+)
+# A sign, perhaps after a country's letters as in US$, or a code.
+_CURRENCY = rf"(?:[A-Z]{{0,3}}[{_CURRENCY_SIGNS}]|{_CURRENCY_CODES})"
 # Ways to write one currency, under the one that a model keeps.
 CURRENCY_SPELLINGS = {
     "$": ("$", "US$", "USD"),
@@ -19,51 +26,68 @@ CURRENCY_SPELLINGS = {
     "₹": ("₹", "INR"),
 }
 
+# A loose test of a cell's first characters. It passes any sign, so it passes every currency that the parser takes.
+NUMBER_START = re.compile(rf"\W*(?:[A-Z]{{1,3}}[^\w\s#-]\W*|(?:{_CURRENCY_CODES})\W*)?\d")
+
 _ANY_NUMBER = re.compile(
-    rf"[-+−(]?\s*(?:[A-Z]{{0,3}}[$€£¥₹]|{CURRENCY_CODES})?\s*-?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%$€£¥₹]?[-)]?"
+    rf"(?!\d+\s*(?:{_CURRENCY_CODES})$)"  # bare digits and a code, as in "2024 USD", may be a heading
+    rf"[-+−(]?\s*{_CURRENCY}?\s*-?"  # signs before
+    r"[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?"  # digits, with any marks
+    rf"\s*(?:%|{_CURRENCY})?[-)]?"  # signs after
 )
+_UNIT = r"°\w?|\p{L}[^\s\d()]{0,11}[23]?"  # such as °C, km/h or m2
 _PARTS_OF_A_NUMBER = (
-    rf"^\s*[-+(]?\s*(?P<before>{CURRENCY})?\s*[-(]?"
+    rf"^\s*[-+(]?\s*(?P<before>{_CURRENCY})?\s*[-(]?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)\.?(?P<gap>\s*)"
-    rf"(?P<after>%|{CURRENCY}|°\w?|\p{{L}}[^\s\d()]{{0,11}}[23]?)?[-)]?\s*$"
+    rf"(?P<after>%|{_CURRENCY}|{_UNIT})?[-)]?\s*$"
 )
+_NEGATIVE = r"^[^\d]*[-(]|-\s*$"  # -5, (5) or 5-
 
 
 class NumberFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How the numbers of one column are written."""
+
+    # The field names are keys of the model file. A renamed field must keep its key with `msgspec.field(name=...)`.
     decimal: str = "."
-    unit: str = ""  # a unit, a currency or %. With none, any currency is taken.
+    unit: str = ""  # a unit, a currency or %. If it is empty, any currency is taken.
 
 
 def looks_like_number(cell: str) -> bool:
-    """A quick guess, for finding a header before any column's format is known."""
+    """A quick guess, for finding a header or a row of totals before any column's format is known."""
     return _ANY_NUMBER.fullmatch(cell) is not None
 
 
 def is_currency(sign: str) -> bool:
-    return pl.Series([sign]).str.contains(f"^{CURRENCY}$").item() is True
+    return re.fullmatch(_CURRENCY, sign) is not None
 
 
 def digits_pattern(decimal: str) -> str:
     """A number with that decimal mark, grouped in thousands (or lakhs) or not at all."""
-    point, group = (r"\.", "[,' ]") if decimal == "." else (",", "[.' ]")
-    whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}|\d+"
-    return rf"(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
+    point = re.escape(decimal)
+    separator = f"[{OTHER_MARK[decimal]}' ]"
+    in_thousands = rf"[1-9]\d{{0,2}}(?:{separator}\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:{separator}\d\d)+{separator}\d{{3}}"
+    whole = rf"(?:{in_thousands}|{in_lakhs}|\d+)"
+    exponent = r"(?:[eE][+-]?\d+)?"
+    return rf"(?:{whole}(?:{point}\d*)?|{point}\d+){exponent}"
 
 
 def split_numbers(text: pl.Series) -> pl.DataFrame:
-    """Each cell's `digits`, the signs `before` and `after` them, and the `gap` to the latter; null if it has none."""
+    """Each cell's `digits`, the signs `before` and `after` them, and the `gap` to the latter; null for no number."""
     return _normalised(text).str.extract_groups(_PARTS_OF_A_NUMBER).struct.unnest()
 
 
 def parse_plain(text: pl.Series, decimal: str) -> pl.Series:
     """Cells that hold only a sign, digits and the decimal mark. The others are null."""
-    pointed = text if decimal == "." else text.str.replace_many([".", ","], ["!", "."])
-    return pointed.cast(pl.Float64, strict=False)
+    if decimal != ".":
+        text = text.str.replace_many([".", ","], ["!", "."])  # the "!" makes a cell with a point fail the cast
+    return text.cast(pl.Float64, strict=False)
 
 
 def parse_numbers(text: pl.Series, form: NumberFormat) -> Array:
     """Floats, with NaN where the text is no number."""
-    return parse_rest(text, parse_plain(text, form.decimal), form).to_numpy()
+    plain = parse_plain(text, form.decimal)
+    return parse_rest(text, plain, form).to_numpy()
 
 
 def parse_rest(text: pl.Series, numbers: pl.Series, form: NumberFormat) -> pl.Series:
@@ -74,30 +98,44 @@ def parse_rest(text: pl.Series, numbers: pl.Series, form: NumberFormat) -> pl.Se
         failed = (numbers.is_null() & text.str.contains(r"\d")).arg_true()
         if failed.is_empty():
             break
-        numbers = numbers.clone().scatter(failed, _parse_formatted(text.gather(failed), decimal, form.unit))
+        parsed = _parse_formatted(text.gather(failed), decimal, form.unit)
+        numbers = numbers.clone().scatter(failed, parsed)
     return numbers
 
 
 def _normalised(text: pl.Series) -> pl.Series:
+    """With wide digits, dashes and apostrophes in their ASCII forms."""
     return text.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
 
 
 def _parse_formatted(text: pl.Series, decimal: str, unit: str) -> pl.Series:
     """Numbers with padding, grouping, a currency, a percent sign, a unit, or an accountant's minus."""
     text = _normalised(text)
-    before, after = _allowed_signs(unit)
-    body = rf"{before}?\s*{digits_pattern(decimal)}\s*{after}?"
-    whole = rf"^\s*(?:[-+]?\s*{body}|{before}\s*-{body}|{before}?\s*\({body}\)|{body}-)\s*$"
+    is_number = text.str.contains(_formatted_pattern(decimal, unit))
     digits = text.str.extract(f"({digits_pattern(decimal)})")
     ungrouped = digits.str.replace_many([OTHER_MARK[decimal], "'", " ", decimal], ["", "", "", "."])
-    sign = 1 - 2 * text.str.contains(r"^[^\d]*[-(]|-\s*$").cast(pl.Float64)
-    return (ungrouped.cast(pl.Float64, strict=False) * sign).set(~text.str.contains(whole), None)
+    sign = 1 - 2 * text.str.contains(_NEGATIVE).cast(pl.Float64)
+    numbers = ungrouped.cast(pl.Float64, strict=False) * sign
+    return numbers.set(~is_number, None)
+
+
+def _formatted_pattern(decimal: str, unit: str) -> str:
+    """The pattern of a whole cell that holds one number."""
+    before, after = _allowed_signs(unit)
+    unsigned = rf"{before}?\s*{digits_pattern(decimal)}\s*{after}?"
+    forms = [
+        rf"[-+]?\s*{unsigned}",  # -$5
+        rf"{before}\s*-{unsigned}",  # $-5
+        rf"{before}?\s*\({unsigned}\)",  # ($5)
+        rf"{unsigned}-",  # $5-
+    ]
+    return rf"^\s*(?:{'|'.join(forms)})\s*$"
 
 
 def _allowed_signs(unit: str) -> tuple[str, str]:
     """Patterns for what may stand before the digits, and after them."""
     if unit == "%" or is_currency(unit):
-        own = "(?:" + "|".join(map(pl.escape_regex, CURRENCY_SPELLINGS.get(unit, (unit,)))) + ")"
-        return own, own
-    unit = pl.escape_regex(_normalised(pl.Series([unit])).item())
-    return CURRENCY, f"(?:%|{CURRENCY}|{unit})"
+        spellings = "|".join(map(pl.escape_regex, CURRENCY_SPELLINGS.get(unit, (unit,))))
+        return f"(?:{spellings})", f"(?:{spellings})"
+    unit_pattern = pl.escape_regex(_normalised(pl.Series([unit])).item())
+    return _CURRENCY, f"(?:%|{_CURRENCY}|{unit_pattern})"

@@ -14,23 +14,30 @@ from morula._table.typed import OriginalTypes, offsets_of, series_of_arrow, seri
 
 @dataclass(frozen=True)
 class PandasPart:
+    """Rows of a pandas frame."""
+
     rows: Any
-    index_names: tuple[str, ...] = ()  # the columns that the index's levels become; none if it only counts rows
+    index_names: tuple[str, ...] = ()  # the columns that the index's levels become; empty if it only counts rows
     dependency = None
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
         picks = pick_rows(len(self.rows), most)
-        wanted = set(columns)
         rows = self.rows if picks is None else self.rows.take(picks)
-        cells = {place: from_pandas(series) for place, (_, series) in enumerate(rows.items()) if place in wanted}
-        return [cells[place] for place in columns]
+        wanted = set(columns)
+        cells = {index: from_pandas(series) for index, (_, series) in enumerate(rows.items()) if index in wanted}
+        return [cells[index] for index in columns]
 
     def frame(self) -> pl.DataFrame:
-        index = [(name, self.rows.index.get_level_values(level)) for level, name in enumerate(self.index_names)]
-        return pl.DataFrame([_series(str(name), values) for name, values in [*index, *self.rows.items()]])
+        columns = _index_levels(self.rows, self.index_names) + list(self.rows.items())
+        return pl.DataFrame([_as_polars(str(name), values) for name, values in columns])
 
 
-def _series(name: str, values: Any) -> pl.Series:
+def _index_levels(frame: Any, index_names: tuple[str, ...]) -> list[tuple[str, Any]]:
+    """The name and the values of each level of the index that is written out."""
+    return [(name, frame.index.get_level_values(level)) for level, name in enumerate(index_names)]
+
+
+def _as_polars(name: str, values: Any) -> pl.Series:
     import pyarrow
 
     if not _has_arrow_type(values.dtype):
@@ -46,6 +53,7 @@ def _has_arrow_type(dtype: Any) -> bool:
 
 
 def only_counts_rows(index: Any) -> bool:
+    """Whether it is an unnamed index of integers."""
     return list(index.names) == [None] and index.dtype.kind in "iu"
 
 
@@ -56,29 +64,39 @@ def index_columns(frame: Any) -> tuple[str, ...]:
     index = frame.index
     if only_counts_rows(index) and index.equals(pandas.RangeIndex(len(index))):
         return ()
-    names, taken = [], set(map(str, frame.columns))
-    for level, name in enumerate(index.names):
-        if name is None or str(name) in taken:
-            name = f"__index_level_{level}__"
-        while str(name) in taken:
+    names = []
+    taken = set(map(str, frame.columns))
+    for level, level_name in enumerate(index.names):
+        name = str(level_name)
+        if level_name is None or name in taken:
+            name = f"__index_level_{level}__"  # as Arrow names it
+        while name in taken:
             name += "_"
-        names.append(str(name))
-        taken.add(str(name))
+        names.append(name)
+        taken.add(name)
     return tuple(names)
 
 
 def original_types(frame: Any, index_names: tuple[str, ...]) -> OriginalTypes:
+    """What an output needs for pandas to load it with this frame's types and index."""
+    schema = _arrow_schema(frame, index_names)
+    metadata = schema.pandas_metadata | {"index_columns": list(index_names)}
+    level_names = frame.index.names[: len(index_names)]
+    for column, name in zip(metadata["columns"], level_names, strict=False):  # the index's columns come first
+        column["name"] = None if name is None else str(name)
+    row_numbers = index_names if only_counts_rows(frame.index) else ()
+    return OriginalTypes(offsets_of(schema), metadata, row_numbers)
+
+
+def _arrow_schema(frame: Any, index_names: tuple[str, ...]) -> Any:
+    """The schema of the frame with its index as leading columns."""
     import pandas
     import pyarrow
 
-    empty = frame.iloc[:0]
-    index = [(name, empty.index.get_level_values(level).array) for level, name in enumerate(index_names)]
-    columns = {str(name): pandas.Series(values).reset_index(drop=True) for name, values in [*index, *empty.items()]}
-    typed = {
-        name: values if _has_arrow_type(values.dtype) else values.astype(object) for name, values in columns.items()
-    }
-    schema = pyarrow.Schema.from_pandas(pandas.DataFrame(typed), preserve_index=False)
-    record = schema.pandas_metadata | {"index_columns": list(index_names)}
-    for column, name in zip(record["columns"], frame.index.names[: len(index_names)], strict=False):
-        column["name"] = None if name is None else str(name)
-    return OriginalTypes(offsets_of(schema), record, index_names if only_counts_rows(frame.index) else ())
+    no_rows = frame.iloc[:0]
+    levels = [(name, level.array) for name, level in _index_levels(no_rows, index_names)]
+    columns = {}
+    for name, values in [*levels, *no_rows.items()]:
+        series = pandas.Series(values).reset_index(drop=True)
+        columns[str(name)] = series if _has_arrow_type(series.dtype) else series.astype(object)
+    return pyarrow.Schema.from_pandas(pandas.DataFrame(columns), preserve_index=False)

@@ -8,10 +8,27 @@ import numpy as np
 from morula._table.cells import Value
 from morula._types import Array
 
+PERSONAL_COLUMN_SHARE = 0.5  # a column is left out whole if at least this share of it is personal
+
+_MOST = 0.8  # the share of a column's distinct values that must agree
+_MIN_PEOPLE = 8  # under a bare heading such as "subject", fewer values are more likely to be groups
+# Under a heading such as "phone", this share of the values must have this many digits.
+_MIN_CONTACT_SHARE = 0.5
+_MIN_CONTACT_DIGITS = 6
+
+_MIN_CARD_DIGITS = 13
+_MAX_CARD_DIGITS = 19
+_CARDS_TRIED = 100  # the most numbers of a column whose check digit is tested
+_NATIONAL_DIGITS = 9  # the fewest digits of a phone, card or national number
+_MIN_LONG_CODES = 5  # fewer are more likely to stand for groups
+# Long numbers are quantities if more than this share of them are multiples of a round number.
+_MAX_ROUND_SHARE = 0.5
+_ROUND_NUMBER = 1000
+
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _HEX = "[0-9a-f]"
 _EMAIL = r"(?<=[\w.+-])@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}"
-_NUMBERS = {
+_PERSONAL_NUMBERS = {
     "international phone": r"\+(?!\d+\.\d+(?![\d.]))\d(?:[ ().-]{0,2}\d){7,14}",
     "phone with an area code": r"\(\d{2,5}\)[ .-]?\d{3,5}[ .-]?\d{3,4}",
     "American phone": r"(?:1[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}",
@@ -30,12 +47,13 @@ _NUMBERS = {
     "Italian or Indian tax code": r"[a-z]{6}\d\d[a-z]\d\d[a-z]\d{3}[a-z]|[a-z]{5}\d{4}[a-z]",
 }
 _NOT_A_DATE = r"(?!\d\d?[-/]\d\d?[-/]\d\d)"
-_PERSONAL = re.compile(
-    rf"{_EMAIL}|(?<![\w.,:+-]){_NOT_A_DATE}(?:{'|'.join(_NUMBERS.values())})(?![\w-]|[.,]\d)", re.IGNORECASE
-)
-_LONG_DIGITS = re.compile(r"(?<![\w.,])\d{13,19}(?![\w.,])")
+_PERSONAL_NUMBER = "|".join(_PERSONAL_NUMBERS.values())
+_PERSONAL = re.compile(rf"{_EMAIL}|(?<![\w.,:+-]){_NOT_A_DATE}(?:{_PERSONAL_NUMBER})(?![\w-]|[.,]\d)", re.IGNORECASE)
+_CARD_DIGITS = re.compile(rf"(?<![\w.,])\d{{{_MIN_CARD_DIGITS},{_MAX_CARD_DIGITS}}}(?![\w.,])")
+# A quick test that spares most text the patterns above.
 _WORTH_A_SEARCH = re.compile(r"@|::|\d{4}|\d(?:\D{0,2}\d){3}|(?:\w\w[:-]){5}")
 
+# The words of column names.
 _PEOPLE = frozenset(
     "patient pat pt customer cust client user member respondent resp participant subject subj student pupil "
     "employee emp staff person individual visitor account acct donor subscriber caller guest buyer shopper "
@@ -52,21 +70,18 @@ _DOCUMENT_WORDS = frozenset("card cc national tax security insurance licence lic
 _NAME_COLUMNS = frozenset(
     "firstname lastname fullname givenname middlename maidenname surname forename username".split()
 )
-_LEAST_PEOPLE = 8  # under a bare heading such as "subject", fewer values are more likely to be groups
-_LEAST_CONTACT_DIGITS = 6
-_MOST = 0.8  # the share of a column's distinct values that must agree
-_NATIONAL_DIGITS = 9
-_LEAST_LONG_CODES = 5  # fewer are more likely to stand for groups
+_FLAG_VALUES = frozenset("0 1 true false yes no y n".split())
 
 
 def is_personal(value: Value | None) -> bool:
     """Whether it holds an e-mail or network address, or a phone, card or national number."""
     if not isinstance(value, str) or not _WORTH_A_SEARCH.search(value):
         return False
-    return _PERSONAL.search(value) is not None or any(map(_is_card, _LONG_DIGITS.findall(value)))
+    return _PERSONAL.search(value) is not None or any(map(_is_card, _CARD_DIGITS.findall(value)))
 
 
 def personal_among(values: Iterable[Value | None], name_words: list[str]) -> set[str]:
+    """The values that are personal, in a column whose name has these words."""
     words = [value for value in values if isinstance(value, str)]
     if not _WORTH_A_SEARCH.search("   ".join(words)):
         return set()
@@ -75,47 +90,65 @@ def personal_among(values: Iterable[Value | None], name_words: list[str]) -> set
     return set(filter(is_personal, words))
 
 
-def shown(value: Value) -> Value:
+def quotable(value: Value) -> Value:
     """A cell as a note may quote it."""
     return "(withheld)" if is_personal(value) else value
 
 
 def _is_card(digits: str) -> bool:
     """By its length and Luhn's check digit."""
-    doubled = [sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2]]
-    return 13 <= len(digits) <= 19 and (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0
+    if not _MIN_CARD_DIGITS <= len(digits) <= _MAX_CARD_DIGITS:
+        return False
+    # From the right, every second digit is doubled, and the digits of the product are added.
+    checksum = sum(map(int, digits[::-2]))
+    for digit in digits[-2::-2]:
+        checksum += sum(divmod(2 * int(digit), 10))
+    return checksum % 10 == 0
 
 
-def is_named_for_people(name_words: list[str]) -> bool:
+def _is_named_for_people(name_words: list[str]) -> bool:
     """Whether a column's name says that it numbers or names people, as patient_id and surname do."""
-    if _NAME_COLUMNS.intersection(["".join(name_words[-1:]), "".join(name_words[-2:])]):
+    if not name_words:
+        return False
+    last = name_words[-1]
+    if last in _NAME_COLUMNS or "".join(name_words[-2:]) in _NAME_COLUMNS:  # surname, first_name
         return True
-    if "".join(name_words) in _PERSON_CODES or any(
-        word.endswith("id") and word[:-2] in _PEOPLE for word in name_words[-1:]
-    ):
+    if "".join(name_words) in _PERSON_CODES:  # mrn
+        return True
+    if last.endswith("id") and last.removesuffix("id") in _PEOPLE:  # userid
         return True
     if len(name_words) < 2:
         return False
-    person, ending = name_words[-2:]
-    is_id_of_person = person in ("id", "identifier") and ending in _PEOPLE
-    return is_id_of_person or (person in _PEOPLE and (ending in _NUMBERED_BY or ending == "name"))
+    previous = name_words[-2]
+    if previous in ("id", "identifier") and last in _PEOPLE:  # id_client
+        return True
+    return previous in _PEOPLE and (last in _NUMBERED_BY or last == "name")  # member_no
 
 
 def may_be_personal(name_words: list[str]) -> bool:
     """Whether the name calls for a look at every row."""
-    return is_named_for_people(name_words) or _is_named_for_contact(name_words) or _is_bare_person(name_words)
+    return _is_named_for_people(name_words) or _is_named_for_contact(name_words) or _is_bare_person(name_words)
 
 
 def identifies_people(name_words: list[str], values: list[str]) -> bool:
     """Whether the name and the distinct values together show a person's identifier. A flag never is one."""
-    if len(values) < 2 or {value.lower() for value in values} <= {"0", "1", "true", "false", "yes", "no", "y", "n"}:
+    if len(values) < 2 or {value.lower() for value in values} <= _FLAG_VALUES:
         return False
-    if is_named_for_people(name_words):
+    if _is_named_for_people(name_words):
         return True
-    digits = np.array([sum(map(str.isdigit, value)) * ("." not in value or is_personal(value)) for value in values])
+    n_digits = np.array([_count_code_digits(value) for value in values])
     if _is_named_for_contact(name_words):
-        return bool((digits >= _LEAST_CONTACT_DIGITS).mean() >= 0.5)
-    return _is_bare_person(name_words) and len(values) >= _LEAST_PEOPLE and bool((digits > 0).mean() >= _MOST)
+        return bool((n_digits >= _MIN_CONTACT_DIGITS).mean() >= _MIN_CONTACT_SHARE)
+    if not _is_bare_person(name_words) or len(values) < _MIN_PEOPLE:
+        return False
+    return bool((n_digits > 0).mean() >= _MOST)
+
+
+def _count_code_digits(value: str) -> int:
+    """Zero for a number with decimals, which is a measurement."""
+    if "." in value and not is_personal(value):
+        return 0
+    return sum(map(str.isdigit, value))
 
 
 def _is_named_for_contact(name_words: list[str]) -> bool:
@@ -130,16 +163,21 @@ def _is_bare_person(name_words: list[str]) -> bool:
     return len(name_words) == 1 and name_words[0] in _PEOPLE_ALONE
 
 
-def are_long_codes(distinct: Array, repeat: bool) -> bool:
-    """Whether whole numbers are phone, card or national numbers. Amounts vary in width, or are rounded."""
+def are_long_codes(distinct: Array, have_repeats: bool) -> bool:
+    """Whether whole numbers are phone, card or national numbers. Quantities vary in width, or are rounded."""
     sizes = np.abs(distinct[np.isfinite(distinct) & (distinct != 0)])
-    if not len(sizes) or sizes.max() < 10 ** (_NATIONAL_DIGITS - 1) or (sizes % 1000 == 0).mean() > 0.5:
+    if not len(sizes) or sizes.max() < 10 ** (_NATIONAL_DIGITS - 1):
         return False
-    widths = np.log10(sizes).astype(int) + 1
-    if np.mean([_is_card(f"{size:.0f}") for size in sizes[:: len(sizes) // 100 + 1]]) >= _MOST:
+    if (sizes % _ROUND_NUMBER == 0).mean() > _MAX_ROUND_SHARE:
+        return False
+
+    tried = sizes[:: len(sizes) // _CARDS_TRIED + 1]
+    if np.mean([_is_card(f"{size:.0f}") for size in tried]) >= _MOST:
         return True
-    width = int(np.bincount(widths).argmax())
-    if len(sizes) < _LEAST_LONG_CODES or (widths == width).mean() < _MOST:
+
+    widths = np.log10(sizes).astype(int) + 1
+    usual_width = int(np.bincount(widths).argmax())
+    if len(sizes) < _MIN_LONG_CODES or (widths == usual_width).mean() < _MOST:
         return False
-    # Amounts of nine digits are common enough, but they would not repeat to the last digit.
-    return width > _NATIONAL_DIGITS or (width == _NATIONAL_DIGITS and repeat)
+    # Quantities of nine digits are common enough, but they would not repeat to the last digit.
+    return usual_width > _NATIONAL_DIGITS or (usual_width == _NATIONAL_DIGITS and have_repeats)

@@ -7,183 +7,256 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from morula._table.cells import Cells, Factor, Value, factorise, join_cells
+from morula._table.cells import Cells, Factor, Value, factorise, join_cells, n_rows_of
 from morula._table.dates import is_date
 from morula._table.decimals import MarkEvidence
-from morula._table.levels import NO_VALUE
-from morula._table.numbers import CURRENCY_CODES, NumberFormat, parse_numbers, parse_plain
-from morula._table.source import Source
+from morula._table.levels import missing_mask
+from morula._table.numbers import NUMBER_START, NumberFormat, parse_numbers, parse_plain
+from morula._table.source import Part, Source
 from morula._table.units import Signs, find_signs
 from morula._types import Array
 
 FEW_NUMBERS = 20  # up to this many distinct numbers may be codes, so the pass collects them
-PADDED_CODE = r"^\s*0\d+\s*$"
 
 _SAMPLE_ROWS = 1_000
-_SAMPLE_PARTS = 4
-_DATES_TRIED = 100
-_NUMBER_START = re.compile(rf"\W*(?:[A-Z]{{1,3}}[^\w\s#-]\W*|(?:{CURRENCY_CODES})\W*)?\d")
+_SAMPLE_PARTS = 4  # the most parts that the rows are drawn from
+
+_DATES_TRIED = 100  # the most distinct words that are matched against the date patterns
+_DATES_TRIED_FIRST = 8  # if none of this many is a date, the rest are not tried
+_MIN_DATE_SHARE = 0.8  # of the cells, for a column of dates
+_MIN_NUMBER_SHARE = 0.5  # of the cells, for a column that may be numbers
+
+# How many cells of numbers a column of numbers must have for each cell that is a word.
+_NUMBERS_PER_MARKER = 3  # with many distinct numbers, and words so few that they are markers such as "refused"
+_NUMBERS_PER_WORD = 9  # with many distinct numbers, and more words than that
+_CODES_PER_WORD = 19  # with few distinct numbers
+_MAX_MARKERS = 3  # distinct words
+# This many cells of words are allowed even in a short column, if it has over twice as many distinct numbers.
+_MAX_SLIPS = 2
+
+_PADDED_CODE = re.compile(r"^\s*0\d+\s*$")
 _HAS_DIGIT = re.compile(r"\d")
+_BEFORE_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_NAME_WORD = re.compile(r"[^\W\d_]+|#")
 
 
 def name_words(name: str) -> list[str]:
     """The words of a column's name in lower case, split at marks and at capitals."""
-    return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = _BEFORE_INNER_CAPITAL.sub(" ", name)
+    return _NAME_WORD.findall(spaced.lower())
+
+
+class ParsedNumbers(NamedTuple):
+    """A sample's cells, parsed as numbers."""
+
+    distinct: Array  # sorted, shape (n_distinct,)
+    n_cells: float  # how many cells hold numbers
+    unparsed: list[str]  # the distinct words that are not numbers, sorted
 
 
 class ColumnSample:
-    """Cell i of `cells` stands for `repeats[i]` cells of the table."""
+    """Some or all of a column's cells, with facts about them that are worked out when first used.
 
-    def __init__(self, name: str, cells: Cells, blanks: frozenset[str], repeats: Array | None = None) -> None:
-        self.name, self.cells, self.missing_values, self.repeats = name, cells, blanks, repeats
+    Cell i of `cells` stands for `repeats[i]` cells of the table, or for one if `repeats` is None.
+    """
+
+    def __init__(self, name: str, cells: Cells, missing_values: frozenset[str], repeats: Array | None = None) -> None:
+        self.name = name
+        self.cells = cells
+        self.missing_values = missing_values
+        self.repeats = repeats
         self.name_words = name_words(name)
-        self.is_complete = False  # whether every row had its say
-        self.unlisted = 0  # distinct values of the table that a full count had no room for
         self.order = cells.order if isinstance(cells, Factor) else None
+        self.is_complete = False  # whether it covers every row
+        self.n_unlisted = 0  # distinct values of the table that a full count had no room for
         self.file_evidence: list[MarkEvidence] | None = None  # for each file, from a full count
-        self.number = NumberFormat()  # set before `amounts` is asked for
+        self.number_format = NumberFormat()  # must be set before `parsed` is first used
 
     @property
     def is_typed(self) -> bool:
+        """Whether the cells came as an array of numbers, with no text to parse."""
         return isinstance(self.cells, np.ndarray)
 
     @cached_property
     def counts(self) -> dict[Value, float]:
-        """Each distinct cell that is not blank, with its count."""
+        """Each distinct cell that is not missing, with its count."""
         factor = factorise(self.cells)
+        value_counts = factor.counts(self.repeats).tolist()
+        are_missing = missing_mask(factor.values, self.missing_values)
         counts: dict[Value, float] = {}
-        for value, count in zip(factor.values, factor.counts(self.repeats).tolist(), strict=True):
-            if (
-                value is not None
-                and (key := str(value).strip().lower()) not in NO_VALUE
-                and key not in self.missing_values
-            ):
+        for value, count, is_missing in zip(factor.values, value_counts, are_missing, strict=True):
+            if value is not None and not is_missing:
                 counts[str(value) if isinstance(value, bool) else value] = count
         return counts
 
     @cached_property
     def texts(self) -> dict[str, float]:
-        """The cells that are text."""
-        return {} if self.is_typed else {cell: n for cell, n in self.counts.items() if isinstance(cell, str)}
+        """The part of `counts` whose cells are text."""
+        if self.is_typed:
+            return {}
+        return {cell: count for cell, count in self.counts.items() if isinstance(cell, str)}
 
     @cached_property
     def words(self) -> pl.Series:
+        """The keys of `texts`."""
         return pl.Series(list(self.texts), dtype=pl.String)
 
     @cached_property
     def n_cells(self) -> float:
-        return self.amounts[1] if self.is_typed else sum(self.counts.values())
+        """How many cells are not missing."""
+        return self.parsed.n_cells if self.is_typed else sum(self.counts.values())
 
     @property
     def n_distinct(self) -> int:
-        return len(self.amounts[0] if self.is_typed else self.counts) + self.unlisted
+        listed = self.parsed.distinct if self.is_typed else self.counts
+        return len(listed) + self.n_unlisted
 
     @cached_property
     def number_share(self) -> float:
-        """Of the cells, those that start as a number does."""
+        """The share of the cells that start as a number does."""
         if self.is_typed:
             return 1.0
-        other = sum(count for word, count in self.texts.items() if not _NUMBER_START.match(word))
-        return 1 - other / self.n_cells if self.n_cells else 0.0
+        if not self.n_cells:
+            return 0.0
+        n_others = sum(count for word, count in self.texts.items() if not NUMBER_START.match(word))
+        return 1 - n_others / self.n_cells
 
     @cached_property
     def date_share(self) -> float:
-        words = sorted(word for word in self.texts if _HAS_DIGIT.search(word))
-        tried = words[:: len(words) // _DATES_TRIED + 1]
-        if not any(map(is_date, tried[:: len(tried) // 8 + 1])):
+        """The share of the cells that are dates, estimated from some of the words with a digit."""
+        with_digits = sorted(word for word in self.texts if _HAS_DIGIT.search(word))
+        tried = _evenly_spaced(with_digits, _DATES_TRIED)
+        if not any(map(is_date, _evenly_spaced(tried, _DATES_TRIED_FIRST))):
             return 0.0
-        dated = sum(self.texts[word] for word in tried if is_date(word)) / sum(map(self.texts.__getitem__, tried))
-        return dated * sum(map(self.texts.__getitem__, words)) / self.n_cells
+        dates = [word for word in tried if is_date(word)]
+        share_of_tried = self._count_cells(dates) / self._count_cells(tried)
+        return share_of_tried * self._count_cells(with_digits) / self.n_cells
 
     @property
     def is_dates(self) -> bool:
-        return self.date_share >= 0.8
+        return self.date_share >= _MIN_DATE_SHARE
 
     @property
     def may_be_numbers(self) -> bool:
-        return self.number_share >= 0.5 and not self.is_dates
+        return self.number_share >= _MIN_NUMBER_SHARE and not self.is_dates
 
     @cached_property
     def plain_mark(self) -> str | None:
         """The decimal mark under which every word is bare digits, if there is one."""
         if not self.texts:
             return "."
-        return next((mark for mark in ".," if not parse_plain(self.words, mark).has_nulls()), None)
+        for mark in ".,":
+            if not parse_plain(self.words, mark).has_nulls():
+                return mark
+        return None
 
     @cached_property
     def evidence(self) -> MarkEvidence:
-        if mark := self.plain_mark:  # the usual cases, without the cost of taking every cell apart
+        """What the words show of the decimal mark."""
+        mark = self.plain_mark
+        if mark is not None:  # the usual cases, without the cost of taking every cell apart
             marked = [word for word in self.texts if mark in word]
             if not marked:
                 return MarkEvidence(unmarked=len(self.texts))
-            if any(len(word.partition(mark)[2]) not in (0, 3) for word in marked):
+            n_decimals = (len(word.partition(mark)[2]) for word in marked)
+            if any(count not in (0, 3) for count in n_decimals):  # a thousands mark has three digits after it
                 return MarkEvidence(decimal=Counter({mark: len(marked)}))
         return MarkEvidence.of(self.words)
 
     @cached_property
     def signs(self) -> Signs:
+        """The units and currencies around the numbers."""
         if self.plain_mark:
             return Signs("")
-        return find_signs(self.words, pl.Series(list(self.texts.values()), dtype=pl.Float64))
+        counts = pl.Series(list(self.texts.values()), dtype=pl.Float64)
+        return find_signs(self.words, counts)
 
     @cached_property
-    def amounts(self) -> tuple[Array, float, list[str]]:
-        """The distinct numbers in order, how many cells hold numbers, and the words that are none."""
+    def parsed(self) -> ParsedNumbers:
+        """The cells as numbers in `number_format`."""
         if isinstance(self.cells, np.ndarray):
-            present = self.cells[self.cells == self.cells] if self.cells.dtype.kind == "f" else self.cells
-            return _distinct(present), len(present) if self.repeats is None else float(self.repeats.sum()), []
-        parsed = parse_numbers(self.words, self.number) if self.number_share else np.full(len(self.texts), np.nan)
-        is_read = ~np.isnan(parsed)
-        unparsed = sorted(word for word, read in zip(self.texts, is_read.tolist(), strict=True) if not read)
-        typed = np.array([cell for cell in self.counts if not isinstance(cell, str)], float)
-        n_numbers = self.n_cells - sum(self.texts[word] for word in unparsed)
-        return _distinct(np.append(parsed[is_read], typed)), n_numbers, unparsed
+            present = self.cells
+            if present.dtype.kind == "f":
+                present = present[~np.isnan(present)]
+            n_present = len(present) if self.repeats is None else float(self.repeats.sum())
+            return ParsedNumbers(_sorted_distinct(present), n_present, [])
+
+        if self.number_share:
+            from_text = parse_numbers(self.words, self.number_format)
+        else:
+            from_text = np.full(len(self.texts), np.nan)
+        is_number = ~np.isnan(from_text)
+        unparsed = sorted(word for word, parses in zip(self.texts, is_number.tolist(), strict=True) if not parses)
+        not_text = np.array([cell for cell in self.counts if not isinstance(cell, str)], float)
+        distinct = _sorted_distinct(np.append(from_text[is_number], not_text))
+        return ParsedNumbers(distinct, self.n_cells - self._count_cells(unparsed), unparsed)
 
     @cached_property
     def has_padded_codes(self) -> bool:
-        """Such as 007, where no cell has a decimal mark."""
-        padded = any(word.lstrip().startswith("0") and re.match(PADDED_CODE, word) for word in self.texts)
-        return padded and not self.words.str.contains(r"[.,]").any()
+        """Whether some cell is like 007, and no cell has a decimal mark."""
+        is_padded = any(word.lstrip().startswith("0") and _PADDED_CODE.match(word) for word in self.texts)
+        return is_padded and not self.words.str.contains(r"[.,]").any()
 
     @cached_property
     def is_numbers(self) -> bool:
-        """A few stray words are allowed, but not an open end such as 5+ among a handful of codes."""
+        """A few words are allowed among numbers, but not an open end such as 5+ among a handful of codes."""
         if self.is_typed:
             return True
         if not self.may_be_numbers or self.has_padded_codes or self.signs.clashing:
             return False
-        distinct, n_numbers, unparsed = self.amounts
-        n_strays = self.n_cells - n_numbers
+        distinct, n_numbers, unparsed = self.parsed
+        n_words = self.n_cells - n_numbers
         if len(distinct) > FEW_NUMBERS:
-            return n_strays <= n_numbers / (3 if len(unparsed) <= 3 else 9)
-        if n_strays > 1 and any(_HAS_DIGIT.search(word) for word in unparsed):
+            numbers_per_word = _NUMBERS_PER_MARKER if len(unparsed) <= _MAX_MARKERS else _NUMBERS_PER_WORD
+            return n_words <= n_numbers / numbers_per_word
+        if n_words > 1 and any(_HAS_DIGIT.search(word) for word in unparsed):
             return False
-        return n_strays <= n_numbers / 19 or (n_strays <= 2 and len(distinct) > 2 * n_strays)
+        are_slips = n_words <= _MAX_SLIPS and len(distinct) > 2 * n_words
+        return are_slips or n_words <= n_numbers / _CODES_PER_WORD
 
     @cached_property
     def is_whole(self) -> bool:
-        distinct = self.amounts[0]
+        distinct = self.parsed.distinct
         return bool((distinct == np.floor(distinct)).all())
 
+    def _count_cells(self, words: list[str]) -> float:
+        return sum(map(self.texts.__getitem__, words))
 
-def sample_columns(source: Source, places: Sequence[int], blanks: frozenset[str]) -> list[ColumnSample]:
-    """Rows from all over a few parts. A small table is sampled whole."""
-    count = min(_SAMPLE_PARTS, len(source.parts))
-    parts = [source.parts[at * (len(source.parts) - 1) // max(1, count - 1)] for at in range(count)]
-    pieces = [part.cells(places, _SAMPLE_ROWS // count) for part in parts]
-    samples = []
-    for place, column in zip(places, zip(*pieces, strict=True), strict=True):
-        sample = ColumnSample(source.names[place], join_cells(list(column)), blanks)
-        n_rows = len(sample.cells.codes if isinstance(sample.cells, Factor) else sample.cells)
-        sample.is_complete = len(source.parts) == 1 and n_rows < _SAMPLE_ROWS
-        samples.append(sample)
+
+def sample_columns(source: Source, indices: Sequence[int], missing_values: frozenset[str]) -> dict[int, ColumnSample]:
+    """By column index, a sample of rows from all over a few parts. A small table is sampled whole."""
+    parts = _parts_to_sample(source.parts)
+    cells_by_part = [part.cells(indices, _SAMPLE_ROWS // len(parts)) for part in parts]
+    cells_by_column = zip(*cells_by_part, strict=True)
+    samples = {}
+    for index, pieces in zip(indices, cells_by_column, strict=True):
+        sample = ColumnSample(source.names[index], join_cells(pieces), missing_values)
+        sample.is_complete = len(source.parts) == 1 and n_rows_of(sample.cells) < _SAMPLE_ROWS
+        samples[index] = sample
     return samples
 
 
-def _distinct(numbers: Array) -> Array:
+def _parts_to_sample(parts: Sequence[Part]) -> Sequence[Part]:
+    """Evenly spaced, from the first to the last."""
+    if len(parts) <= _SAMPLE_PARTS:
+        return parts
+    last = len(parts) - 1
+    return [parts[step * last // (_SAMPLE_PARTS - 1)] for step in range(_SAMPLE_PARTS)]
+
+
+def _evenly_spaced(words: list[str], most: int) -> list[str]:
+    step = len(words) // most + 1
+    return words[::step]
+
+
+def _sorted_distinct(numbers: Array) -> Array:
+    # For bytes, NumPy's stable sort is a radix sort.
     ordered = np.sort(numbers, kind="stable" if numbers.itemsize == 1 else None)
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]]).astype(float)
+    later = ordered[1:]
+    is_new = later != ordered[:-1]
+    return np.concatenate([ordered[:1], later[is_new]]).astype(float)

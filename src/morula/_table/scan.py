@@ -1,5 +1,6 @@
-"""Reading one part's cells as planned: each column as its distinct values, or as amounts."""
+"""Parsing one part's cells as planned: each column as a factor, or as an array of floats."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from morula._limits import MAX_LEVELS, MAX_NUMBER
-from morula._table.cells import Cells, Factor, as_floats, as_text, factorise
-from morula._table.dates import days_since_1970
-from morula._table.levels import NO_VALUE, level_key
+from morula._table.cells import Cells, Factor, Value, as_floats, as_text, factorise, n_rows_of
+from morula._table.dates import MAX_DAYS_FROM_1970, days_since_1970
+from morula._table.levels import level_key, missing_mask, missing_text_mask
 from morula._table.numbers import NumberFormat, parse_plain, parse_rest
 from morula._table.plan import ColumnPlan
 from morula._table.problems import BadCells
@@ -19,118 +20,175 @@ from morula.errors import MorulaError
 
 
 class Scan(NamedTuple):
+    """The parsed cells of one part."""
+
     part: int
     size: int
     columns: dict[str, Factor | Array]
-    unparsed: dict[str, BadCells]  # words among numbers, read as blanks
+    unparsed: dict[str, BadCells]  # words among numbers, which count as missing
     unforeseen: set[str]  # columns with a cell that their plan did not expect
     na_among_numbers: bool
 
 
-class _Parsed(NamedTuple):
+class _ParsedColumn(NamedTuple):
     cells: Cells
-    unread: Sequence[BadCells] = ()
+    non_numbers: Sequence[BadCells] = ()  # one for each distinct word, be it a spelling of a missing value or not
     is_unforeseen: bool = False
 
 
 def scan_part(plans: Sequence[ColumnPlan], index: int, part: Part) -> Scan:
+    """Parse the planned columns of the source's part number `index`."""
     columns: dict[str, Factor | Array] = {}
-    unparsed, unforeseen, na_among_numbers, size = {}, set(), False, 0
-    for plan, cells in zip(plans, part.cells([plan.column_index for plan in plans]), strict=True):
-        size = len(cells.codes if isinstance(cells, Factor) else cells)
-        if plan.form == "values":
-            cells = factorise(cells)
-        if plan.number is not None and plan.marks:
-            plan = plan._replace(number=NumberFormat(plan.marks[index], plan.number.unit))
-        parsed = _Parsed(cells) if plan.number is None and plan.date_format is None else _read_numbers(cells, plan)
-        columns[plan.name] = _checked(_without_blanks(parsed.cells, plan), plan)
+    unparsed = {}
+    unforeseen = set()
+    na_among_numbers = False
+    loaded = part.cells([plan.column_index for plan in plans])
+    for plan, cells in zip(plans, loaded, strict=True):
+        parsed = _parse_column(cells, plan, index)
+        columns[plan.name] = _check_limits(_mark_missing(parsed.cells, plan), plan.name)
         if parsed.is_unforeseen:
             unforeseen.add(plan.name)
-        keys = [str(oddity.value).strip().lower() for oddity in parsed.unread]
-        na_among_numbers |= "na" in keys
-        blanks = NO_VALUE | plan.missing_values
-        if words := [oddity for oddity, key in zip(parsed.unread, keys, strict=True) if key not in blanks]:
-            unparsed[plan.name] = words[0]._replace(cells=sum(word.cells for word in words))
+        if parsed.non_numbers:
+            na_among_numbers |= any(str(word.value).strip().lower() == "na" for word in parsed.non_numbers)
+            bad_cells = _unparsed_cells(parsed.non_numbers, plan.missing_values)
+            if bad_cells is not None:
+                unparsed[plan.name] = bad_cells
+    size = n_rows_of(loaded[-1]) if loaded else 0
     return Scan(index, size, columns, unparsed, unforeseen, na_among_numbers)
-
-
-def _read_numbers(cells: Cells, plan: ColumnPlan) -> _Parsed:
-    if isinstance(cells, np.ndarray):
-        return _Parsed(cells.astype(float, copy=False))
-    if isinstance(cells, pl.Series):
-        numbers, is_unforeseen = _parse(cells, plan)
-        failed = np.flatnonzero(np.isnan(numbers))
-        unread = _oddities(cells.gather(failed), failed) if len(failed) > cells.null_count() else []
-        return _Parsed(numbers, unread, is_unforeseen)
-    unread, is_unforeseen = [], False
-    if str in set(map(type, cells.values)):
-        words = [value if isinstance(value, str) else None for value in cells.values]
-        numbers, is_unforeseen = _parse(pl.Series(words, dtype=pl.String), plan)
-        parsed = numbers.tolist()
-        lost = [word is not None and number != number for word, number in zip(words, parsed, strict=True)]
-        if any(lost):
-            failed = np.flatnonzero(cells.spread(lost, bool)[cells.codes])
-            unread = _oddities(as_text(cells._replace(codes=cells.codes[failed])), failed)
-        read = [None if number != number else int(number) if number.is_integer() else number for number in parsed]
-        values = [old if word is None else new for old, word, new in zip(cells.values, words, read, strict=True)]
-        cells = cells._replace(values=values)
-    return _Parsed(as_floats(cells) if plan.form == "amounts" else cells, unread, is_unforeseen)
-
-
-def _parse(text: pl.Series, plan: ColumnPlan) -> tuple[Array, bool]:
-    """The numbers, and whether some cell is unlike those from which the plan was made."""
-    if plan.number is None:
-        # Typed dates arrive in ISO form, whatever form the column had at fit.
-        days = days_since_1970(text, "%Y-%m-%d")
-        return np.where(days > -300_000, days, days_since_1970(text, plan.date_format or "")), False
-    plain = parse_plain(text, plan.number.decimal)
-    is_unforeseen = plan.expects is not None and _is_unforeseen(text, plain, plan, plan.number.decimal)
-    return parse_rest(text, plain, plan.number).to_numpy(), is_unforeseen
-
-
-def _is_unforeseen(text: pl.Series, plain: pl.Series, plan: ColumnPlan, decimal: str) -> bool:
-    if plain.null_count() > text.null_count():
-        others = text.filter(plain.is_null()).drop_nulls().unique()
-        if not others.str.strip_chars().str.to_lowercase().is_in(NO_VALUE | plan.missing_values).all():
-            return True
-    if plan.expects == "plain":
-        return False
-    is_padded = text.str.starts_with("0") & (plain >= 1)
-    return bool((is_padded | (text.str.contains(decimal, literal=True) & plain.is_not_null())).any())
-
-
-def _without_blanks(cells: Cells, plan: ColumnPlan) -> Cells:
-    """Blank out the cells, such as -999, that the user named as blanks."""
-    if not plan.missing_values or isinstance(cells, pl.Series):
-        return cells
-    if isinstance(cells, Factor):
-        return cells._replace(
-            values=[None if level_key(value) in plan.missing_values else value for value in cells.values]
-        )
-    codes = [float(key) for key in plan.missing_values if key.lstrip("-").replace(".", "", 1).isdecimal()]
-    return np.where(np.isin(cells, codes), np.nan, cells) if codes and plan.number is not None else cells
-
-
-def _oddities(words: pl.Series, rows: Array) -> list[BadCells]:
-    frame = pl.DataFrame({"word": words, "row": rows}).drop_nulls()
-    found = frame.group_by("word", maintain_order=True).agg(pl.len(), pl.col("row").first())
-    return [BadCells(cells, word, row) for word, cells, row in found.iter_rows()]
-
-
-def _checked(cells: Cells, plan: ColumnPlan) -> Factor | Array:
-    if isinstance(cells, Factor):
-        check_levels(plan.name, len(cells.values))
-        numbers = (
-            [value for value in cells.values if type(value) is float] if float in set(map(type, cells.values)) else []
-        )
-    else:
-        cells = np.asarray(cells)
-        numbers = [np.fmin.reduce(cells, initial=0).item(), np.fmax.reduce(cells, initial=0).item()]
-    if (largest := max(numbers, key=abs, default=0)) and abs(largest) > MAX_NUMBER:
-        raise MorulaError(f"Column {plan.name!r} holds {largest}. Make that cell a blank, or a number below 1e150.")
-    return cells
 
 
 def check_levels(name: str, count: int) -> None:
     if count > MAX_LEVELS:
         raise MorulaError(f"Column {name!r} has over {MAX_LEVELS:,} distinct values, the limit. Leave it out.")
+
+
+def _parse_column(cells: Cells, plan: ColumnPlan, part_index: int) -> _ParsedColumn:
+    if plan.form == "factor":
+        cells = factorise(cells)
+    if plan.number is None and plan.date_format is None:
+        return _ParsedColumn(cells)
+    if isinstance(cells, np.ndarray):
+        return _ParsedColumn(cells.astype(float, copy=False))
+
+    if plan.number is not None and plan.marks:
+        plan = plan._replace(number=NumberFormat(plan.marks[part_index], plan.number.unit))
+    if isinstance(cells, pl.Series):
+        return _parse_series(cells, plan)
+    return _parse_factor(cells, plan)
+
+
+def _parse_series(text: pl.Series, plan: ColumnPlan) -> _ParsedColumn:
+    numbers, is_unforeseen = _parse_text(text, plan)
+    failed_rows = np.flatnonzero(np.isnan(numbers))
+    non_numbers = []
+    if len(failed_rows) > text.null_count():
+        non_numbers = _count_words(text.gather(failed_rows), failed_rows)
+    return _ParsedColumn(numbers, non_numbers, is_unforeseen)
+
+
+def _parse_factor(factor: Factor, plan: ColumnPlan) -> _ParsedColumn:
+    """Parse each distinct value that is text. The others are numbers already."""
+    non_numbers = []
+    is_unforeseen = False
+    if str in set(map(type, factor.values)):
+        words = [value if isinstance(value, str) else None for value in factor.values]
+        array, is_unforeseen = _parse_text(pl.Series(words, dtype=pl.String), plan)
+        numbers = array.tolist()
+        has_failed = [word is not None and math.isnan(number) for word, number in zip(words, numbers, strict=True)]
+        if any(has_failed):
+            failed_rows = np.flatnonzero(factor.spread(has_failed, bool)[factor.codes])
+            failed_cells = factor._replace(codes=factor.codes[failed_rows])
+            non_numbers = _count_words(as_text(failed_cells), failed_rows)
+        factor = factor._replace(values=_replace_words(factor.values, numbers))
+    cells = as_floats(factor) if plan.form == "numeric" else factor
+    return _ParsedColumn(cells, non_numbers, is_unforeseen)
+
+
+def _replace_words(values: list[Value | None], numbers: list[float]) -> list[Value | None]:
+    """The values, with each word replaced by the number that was parsed from it."""
+    replaced: list[Value | None] = []
+    for value, number in zip(values, numbers, strict=True):
+        if not isinstance(value, str):
+            replaced.append(value)
+        elif number.is_integer():
+            replaced.append(int(number))
+        else:
+            replaced.append(None if math.isnan(number) else number)
+    return replaced
+
+
+def _parse_text(text: pl.Series, plan: ColumnPlan) -> tuple[Array, bool]:
+    """The numbers, and whether some cell is unlike those from which the plan was made."""
+    if plan.number is None:
+        return _parse_dates(text, plan.date_format or ""), False
+    plain = parse_plain(text, plan.number.decimal)
+    is_unforeseen = plan.expects is not None and _is_unforeseen(text, plain, plan, plan.number.decimal)
+    return parse_rest(text, plain, plan.number).to_numpy(), is_unforeseen
+
+
+def _parse_dates(text: pl.Series, date_format: str) -> Array:
+    # Typed dates arrive in ISO form, whatever form the column had at fit.
+    iso_days = days_since_1970(text, "%Y-%m-%d")
+    return np.where(iso_days > -MAX_DAYS_FROM_1970, iso_days, days_since_1970(text, date_format))
+
+
+def _is_unforeseen(text: pl.Series, plain: pl.Series, plan: ColumnPlan, decimal: str) -> bool:
+    """Whether a cell breaks `plan.expects`. `plain` is what `parse_plain` made of the text."""
+    if plain.null_count() > text.null_count():
+        not_plain = text.filter(plain.is_null()).drop_nulls().unique()
+        if not missing_text_mask(not_plain, plan.missing_values).all():
+            return True
+    if plan.expects == "plain":
+        return False
+    is_padded = text.str.starts_with("0") & (plain >= 1)
+    has_decimals = text.str.contains(decimal, literal=True) & plain.is_not_null()
+    return bool((is_padded | has_decimals).any())
+
+
+def _count_words(words: pl.Series, rows: Array) -> list[BadCells]:
+    """For each distinct word, in order of appearance, its count and its first row."""
+    frame = pl.DataFrame({"word": words, "row": rows}).drop_nulls()
+    by_word = frame.group_by("word", maintain_order=True).agg(pl.len(), pl.col("row").first())
+    return [BadCells(n_cells, word, row) for word, n_cells, row in by_word.iter_rows()]
+
+
+def _unparsed_cells(non_numbers: Sequence[BadCells], missing_values: frozenset[str]) -> BadCells | None:
+    """The words that do not spell a missing value, counted together. None if there are none."""
+    are_missing = missing_mask([word.value for word in non_numbers], missing_values)
+    words = [word for word, is_missing in zip(non_numbers, are_missing, strict=True) if not is_missing]
+    if not words:
+        return None
+    return words[0]._replace(cells=sum(word.cells for word in words))
+
+
+def _mark_missing(cells: Cells, plan: ColumnPlan) -> Cells:
+    """Turn the cells that the user named as missing, such as -999, into None or NaN."""
+    if not plan.missing_values or isinstance(cells, pl.Series):
+        return cells
+    if isinstance(cells, Factor):
+        values = [None if level_key(value) in plan.missing_values else value for value in cells.values]
+        return cells._replace(values=values)
+    missing_numbers = [float(key) for key in plan.missing_values if _is_decimal_number(key)]
+    if not missing_numbers or plan.number is None:
+        return cells
+    return np.where(np.isin(cells, missing_numbers), np.nan, cells)
+
+
+def _is_decimal_number(key: str) -> bool:
+    return key.lstrip("-").replace(".", "", 1).isdecimal()
+
+
+def _check_limits(cells: Cells, name: str) -> Factor | Array:
+    """Refuse a column with too many levels or too large a number."""
+    floats = []
+    if isinstance(cells, Factor):
+        check_levels(name, len(cells.values))
+        if float in set(map(type, cells.values)):
+            floats = [value for value in cells.values if type(value) is float]
+    else:
+        cells = np.asarray(cells)
+        floats = [np.fmin.reduce(cells, initial=0).item(), np.fmax.reduce(cells, initial=0).item()]
+    largest = max(floats, key=abs, default=0)
+    if abs(largest) > MAX_NUMBER:
+        raise MorulaError(f"Column {name!r} holds {largest}. Make that cell a blank, or a number below 1e150.")
+    return cells

@@ -1,4 +1,4 @@
-"""What is learnt about a table's columns at fit, and kept in the model."""
+"""What a fit infers about a table's columns, and keeps in the model."""
 
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -7,17 +7,17 @@ import msgspec
 import numpy as np
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, UNSEEN, code_type
-from morula._table.cells import Value
+from morula._table.cells import BYTE_VALUES, Value
 from morula._table.levels import MISSING_SPELLINGS, code_key, level_key
 from morula._table.numbers import NumberFormat
 from morula._types import Array
 
-_MOST_TABLED = 10_000_000
+_MAX_LOOKUP_ENTRIES = 10_000_000  # the size past which `Schema.whole_codes` is not built
 
 Kind: TypeAlias = Literal["categorical", "ordinal", "numeric", "date", "id", "text", "constant"]
 Role: TypeAlias = Literal["fit", "describe", "truth", "weight", "out"]
 
-# The kinds that are not clustered on unless the user asks, with the reason as a report or a message gives it.
+# The kinds that are not clustered on unless the user says so, with the reason as a report or a message gives it.
 WHY_LEFT_OUT: dict[str, str] = {
     "id": "identifiers or names",
     "text": "free text",
@@ -27,12 +27,15 @@ WHY_LEFT_OUT: dict[str, str] = {
 
 
 class Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """One input column: what it holds, what it is used for, and how its cells are parsed."""
+
+    # The field names are keys of the model file. A renamed field must keep its key with `msgspec.field(name=...)`.
     name: str
     kind: Kind
     role: Role = "fit"
-    levels: tuple[Value, ...] = ()  # level i has code FIRST_LEVEL + i; an ordinal column's rise
+    levels: tuple[Value, ...] = ()  # level i has code FIRST_LEVEL + i; those of an ordinal column rise
     missing_values: tuple[str, ...] = msgspec.field(default=(), name="blanks")  # spellings besides the usual ones
-    number: NumberFormat | None = None  # set if the cells are numbers, be they amounts or codes
+    number: NumberFormat | None = None  # set if the cells are numbers, be the column numeric or not
     date_format: str | None = None
     keep_case: bool = False
 
@@ -42,23 +45,27 @@ class Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     @property
     def width(self) -> int:
+        """The number of codes, those for unseen and missing cells included."""
         return FIRST_LEVEL + len(self.levels)
 
     @property
     def positions(self) -> Array:
-        """Where each code of an ordinal column lies on its scale; NaN for a blank."""
-        places = self.levels if self.number is not None else range(len(self.levels))
-        return np.array([np.nan] * FIRST_LEVEL + list(places), dtype=float)
+        """Where each code of an ordinal column lies on its scale, shape (width,). NaN for unseen and missing."""
+        of_levels = self.levels if self.number is not None else range(len(self.levels))
+        return np.array([np.nan] * FIRST_LEVEL + list(of_levels), dtype=float)
 
     def codes_of(self, values: list[Value | None]) -> list[int]:
+        """The code of each value: that of the level which it spells, else MISSING or UNSEEN."""
         codes: list[Any] = list(map(self._exact_codes.get, values))
         if None not in codes:
             return codes
         return [code or self._code_by_key(value) for code, value in zip(codes, values, strict=True)]
 
     def _code_by_key(self, value: Value | None) -> int:
+        """For a value that is not spelt exactly as a level is."""
         for key_of in (code_key, level_key):
-            if code := self._keyed_codes.get(key_of(value, self.keep_case)):
+            code = self._keyed_codes.get(key_of(value, self.keep_case))
+            if code is not None:
                 return code
         key = level_key(value)
         return MISSING if key in MISSING_SPELLINGS or key in self.missing_values else UNSEEN
@@ -69,20 +76,25 @@ class Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     @cached_property
     def _keyed_codes(self) -> dict[str, int]:
-        """A number that was not saved as text goes to the shortest of its spellings."""
+        """A number that was not saved as text goes to the shortest of its spellings, which is entered last."""
         longest_first = sorted(enumerate(self.levels, FIRST_LEVEL), key=lambda pair: -len(str(pair[1])))
-        keys_of = (level_key, code_key)
-        return {key_of(level, self.keep_case): code for key_of in keys_of for code, level in longest_first}
+        codes = {}
+        for key_of in (level_key, code_key):
+            for code, level in longest_first:
+                codes[key_of(level, self.keep_case)] = code
+        return codes
 
 
 class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """Every input column in order. In a block the fitted columns come first, so the rest can be dropped."""
 
+    # The field names are keys of the model file, as those of `Column` are.
     columns: tuple[Column, ...]
-    named: bool = True
+    named: bool = True  # False if the names were made up
 
     @cached_property
     def fitted(self) -> list[Column]:
+        """The columns that are clustered on."""
         return [column for column in self.columns if column.role == "fit"]
 
     @cached_property
@@ -101,8 +113,12 @@ class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     @cached_property
     def indices(self) -> dict[str, int]:
-        """Each encoded column's place in its own plane of a block."""
-        return {column.name: place for plane in (self.categorical, self.numeric) for place, column in enumerate(plane)}
+        """By name, each encoded column's index in `Block.codes` or in `Block.numbers`."""
+        indices = {}
+        for columns in (self.categorical, self.numeric):
+            for index, column in enumerate(columns):
+                indices[column.name] = index
+        return indices
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -110,21 +126,29 @@ class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     @cached_property
     def whole_codes(self) -> Array | None:
-        """[column, value]: the code of each small whole number, if every column is fitted and has only such levels."""
-        if len(self.categorical) < len(self.columns) or any(
-            set(map(type, c.levels)) != {int} for c in self.categorical
-        ):
+        """The code of each small whole number in each column, shape (n_columns, n_values).
+
+        None unless every column is encoded and has only such numbers for levels.
+        """
+        columns = self.categorical
+        if len(columns) < len(self.columns):
             return None
-        levels = [np.array(column.levels) for column in self.categorical]
-        size = max(256, *(int(own.max()) + 1 for own in levels))
-        if size * len(levels) > _MOST_TABLED or min(own.min() for own in levels) < 0:
+        if any(set(map(type, column.levels)) != {int} for column in columns):
             return None
-        tables = np.zeros((len(levels), size), code_type(max(column.width for column in self.categorical)))
-        for table, own in zip(tables, levels, strict=True):
-            table[own] = FIRST_LEVEL + np.arange(len(own))
+        levels_by_column = [np.array(column.levels) for column in columns]
+        lowest = min(levels.min() for levels in levels_by_column)
+        highest = max(int(levels.max()) for levels in levels_by_column)
+        n_values = max(BYTE_VALUES, highest + 1)
+        if lowest < 0 or n_values * len(columns) > _MAX_LOOKUP_ENTRIES:
+            return None
+
+        dtype = code_type(max(column.width for column in columns))
+        tables = np.zeros((len(columns), n_values), dtype)  # zero is UNSEEN
+        for table, levels in zip(tables, levels_by_column, strict=True):
+            table[levels] = FIRST_LEVEL + np.arange(len(levels))
         return tables
 
     def for_prediction(self) -> "Schema":
         """Without any value of a column that was not fitted."""
-        kept = [c if c.role == "fit" else Column(c.name, c.kind, "out") for c in self.columns]
+        kept = [column if column.role == "fit" else Column(column.name, column.kind, "out") for column in self.columns]
         return Schema(tuple(kept), self.named)

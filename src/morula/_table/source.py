@@ -15,15 +15,25 @@ from morula._blocks.local import Job
 from morula._kernels.recode import narrow_columns, transpose
 from morula._limits import MAX_COLUMNS
 from morula._messages import Note
-from morula._table.cells import Cells, as_text, factorise, from_numpy, from_objects, from_polars
+from morula._table.cells import Cells, as_text, from_numpy, from_objects, from_polars, n_rows_of
 from morula._table.typed import OriginalTypes, series_of_objects
 from morula._types import Array
 from morula.errors import MorulaError
 
-_WORDS_SHOWN = 4
+# What the note on a guessed encoding quotes.
+_WORDS_QUOTED = 4
+_CHARACTERS_QUOTED = 40
+
+# Knuth's multiplicative hash, which jitters the sampled rows. Its lowest bits are the least mixed, and are dropped.
+_JITTER_MULTIPLIER = 2654435761
+_JITTER_DROPPED_BITS = 16
+
+_MAX_POLARS_ITEMSIZE = 8  # polars has no long double
 
 
 class Part(Protocol):
+    """Some consecutive rows of a source, which become one block."""
+
     @property
     def dependency(self) -> Any:
         """The value on a Dask cluster that holds the rows, if one does."""
@@ -49,52 +59,61 @@ def row_number(row: int) -> str:
 
 @dataclass(frozen=True)
 class Source:
+    """An untyped table, from a file or from an object in memory."""
+
     names: list[str]
     parts: Sequence[Part]
     named: bool = True  # False if the names were made up
     bare: bool = False  # an array, whose columns the user has already picked
-    decimal: str | None = "."  # as for a Segment
-    segments: tuple[Segment, ...] = ()  # of a folder
-    pandas: bool = False
+    decimal: str | None = "."  # the mark to assume when the cells do not show it; None if there is no telling
+    segments: tuple[Segment, ...] = ()  # the files of a folder
+    pandas: bool = False  # whether it came from a pandas or Dask frame
     declared_numeric: frozenset[str] = frozenset()  # columns that the file declares numeric
     index: frozenset[str] = frozenset()  # columns that hold a frame's index
-    first_is_unnamed: bool = False
+    first_is_unnamed: bool = False  # whether the header's first cell is empty
     guessed_encodings: tuple[str, ...] = ()  # other than UTF-8
     notes: list[Note] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # how a file was read
-    location: Callable[[int], str] = row_number
+    location: Callable[[int], str] = row_number  # where the user finds a row, such as "line 34"
     # These two are for writing only, and are worked out then.
     schemas: Sequence[Mapping[str, Any]] | None = None  # each part's types, where they are known without reading it
     original_types: Callable[[], OriginalTypes] = OriginalTypes
 
     def __post_init__(self) -> None:
         check_width(len(self.names))
-        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+        repeated = [name for name, count in Counter(self.names).items() if count > 1]
+        if repeated:
             raise MorulaError(f"More than one column is named {repeated[0]!r}. Rename one of them.")
 
     @property
     def matrix_kind(self) -> str:
         """NumPy's letter for the type of an array's cells; "O" for any other table."""
-        return self.parts[0].rows.dtype.kind if isinstance(self.parts[0], MatrixPart) else "O"
+        first = self.parts[0]
+        return first.rows.dtype.kind if isinstance(first, MatrixPart) else "O"
 
     @property
     def files(self) -> tuple[Segment, ...]:
+        """The segments of a folder, or one segment for any other table."""
         return self.segments or (Segment("", len(self.parts), self.decimal),)
 
     @property
     def file_of_part(self) -> list[int]:
-        return [number for number, file in enumerate(self.files) for _ in range(file.n_parts)]
+        """For each part, the index of its file in `files`."""
+        indices = []
+        for index, file in enumerate(self.files):
+            indices += [index] * file.n_parts
+        return indices
 
     def encoding_notes(self, words: Iterable[str]) -> list[Note]:
         """Name a guessed encoding, with those of the table's words in which a wrong guess would show."""
         if not self.guessed_encodings:
             return []
-        telling = dict.fromkeys(islice((word for word in words if not word.isascii()), _WORDS_SHOWN))
-        sample = f", giving {', '.join(repr(word[:40]) for word in telling)}" if telling else ""
-        guess = " and ".join(self.guessed_encodings)
-        return [
-            Note("file", f"The encoding was guessed to be {guess}{sample}. If letters look wrong, give --encoding.")
-        ]
+        text = "The encoding was guessed to be " + " and ".join(self.guessed_encodings)
+        non_ascii = (word for word in words if not word.isascii())
+        examples = dict.fromkeys(islice(non_ascii, _WORDS_QUOTED))
+        if examples:
+            text += ", giving " + ", ".join(repr(word[:_CHARACTERS_QUOTED]) for word in examples)
+        return [Note("file", f"{text}. If letters look wrong, give `encoding=`.")]
 
 
 def part_jobs(func: Callable[[int, Part], Any], parts: Sequence[Part]) -> list[Job]:
@@ -108,98 +127,125 @@ def check_width(columns: int) -> None:
 
 
 def made_up_names(count: int) -> list[str]:
-    return [f"x{place}" for place in range(count)]
+    return [f"x{index}" for index in range(count)]
 
 
 def pick_rows(size: int, most: int | None) -> Array | None:
-    """Rows from all over, with a jitter so that a table with a period is not seen at one phase."""
+    """The indices of `most` rows from all over, or None for every row.
+
+    One row comes from each of `most` equal stretches, with a jitter so that a table with a period is not seen at one
+    phase.
+    """
     if most is None or size <= most:
         return None
     edges = np.arange(most + 1) * size // most
-    picks: Array = edges[:-1] + (np.arange(most) ** 2 * 2654435761 >> 16) % np.diff(edges)
+    jitter = (np.arange(most) ** 2 * _JITTER_MULTIPLIER) >> _JITTER_DROPPED_BITS
+    picks: Array = edges[:-1] + jitter % np.diff(edges)
     return picks
 
 
 @dataclass(frozen=True)
 class PolarsPart:
-    load: Callable[..., pl.DataFrame]  # takes the places of the columns wanted, or nothing for all
+    """Rows that a function loads as a polars frame."""
+
+    load: Callable[..., pl.DataFrame]  # takes the indices of the columns wanted, or nothing for all
     dependency = None
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
         frame = self.load(list(columns))
         picks = pick_rows(frame.height, most)
-        return [from_polars(series) for series in (frame if picks is None else frame[picks]).get_columns()]
+        if picks is not None:
+            frame = frame[picks]
+        return [from_polars(series) for series in frame.get_columns()]
 
     def frame(self) -> pl.DataFrame:
         return self.load()
-
-
-@dataclass(frozen=True)
-class MatrixPart:
-    rows: Array
-    names: list[str]
-    dependency = None
-
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        picks = pick_rows(len(self.rows), most)
-        by_column = _by_column(self.rows if picks is None else self.rows[picks])
-        if by_column.dtype == object:
-            return [from_objects(by_column[place].tolist()) for place in columns]
-        return [from_numpy(by_column[place]) for place in columns]
-
-    def frame(self) -> pl.DataFrame:
-        columns = []
-        for name, cells in zip(self.names, self.rows.T, strict=True):
-            if cells.dtype.kind in "mM" and np.datetime_data(cells.dtype)[0] not in ("ns", "us"):
-                cells = cells.astype(f"{cells.dtype.kind}8[us]")  # polars has no coarser unit
-            if cells.dtype.kind in "biufmM" and cells.itemsize <= 8:
-                columns.append(pl.Series(name, cells.astype(cells.dtype.newbyteorder("=")), nan_to_null=True))
-            else:
-                columns.append(series_of_objects(name, cells.tolist()))
-        return pl.DataFrame(columns)
-
-
-def _by_column(rows: Array) -> Array:
-    """Transposed in tiles: taking one column at a time would read the whole matrix for each."""
-    if not rows.flags.c_contiguous or not rows.dtype.isnative:
-        return rows.T
-    if rows.dtype.kind in "iu" and narrow_columns(rows, out=(out := np.empty(rows.T.shape, np.uint8))):
-        return out
-    if rows.dtype in (np.float64, np.float32, np.int64, np.int32):
-        transpose(rows, out=(wide := np.empty(rows.T.shape, float if rows.dtype.kind == "f" else rows.dtype)))
-        return wide
-    return rows.T
 
 
 def pick_columns(frame: pl.DataFrame, columns: list[int] | None = None) -> pl.DataFrame:
     if columns is None:
         return frame
     series = frame.get_columns()
-    return pl.DataFrame([series[place] for place in columns])
+    return pl.DataFrame([series[index] for index in columns])
 
 
 def polars_parts(frame: pl.DataFrame) -> list[Part]:
-    return [PolarsPart(partial(pick_columns, piece)) for piece in frame.iter_slices(block_rows(frame.width))]
+    pieces = frame.iter_slices(block_rows(frame.width))
+    return [PolarsPart(partial(pick_columns, piece)) for piece in pieces]
+
+
+@dataclass(frozen=True)
+class MatrixPart:
+    """Rows of a NumPy array."""
+
+    rows: Array  # shape (n_rows, n_columns)
+    names: list[str]
+    dependency = None
+
+    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+        picks = pick_rows(len(self.rows), most)
+        rows = self.rows if picks is None else self.rows[picks]
+        by_column = _transposed(rows)
+        if by_column.dtype == object:
+            return [from_objects(by_column[index].tolist()) for index in columns]
+        return [from_numpy(by_column[index]) for index in columns]
+
+    def frame(self) -> pl.DataFrame:
+        columns = [_series_of_array(name, cells) for name, cells in zip(self.names, self.rows.T, strict=True)]
+        return pl.DataFrame(columns)
+
+
+def _transposed(rows: Array) -> Array:
+    """Shape (n_columns, n_rows), copied in tiles: taking one column at a time would read the whole matrix for each."""
+    if not rows.flags.c_contiguous or not rows.dtype.isnative:
+        return rows.T
+    if rows.dtype.kind in "iu":
+        as_bytes = np.empty(rows.T.shape, np.uint8)
+        all_fit = narrow_columns(rows, out=as_bytes)
+        if all_fit:
+            return as_bytes
+    if rows.dtype in (np.float64, np.float32, np.int64, np.int32):
+        by_column = np.empty(rows.T.shape, float if rows.dtype.kind == "f" else rows.dtype)
+        transpose(rows, out=by_column)
+        return by_column
+    return rows.T
+
+
+def _series_of_array(name: str, cells: Array) -> pl.Series:
+    kind = cells.dtype.kind
+    if kind in "mM":
+        time_unit, _ = np.datetime_data(cells.dtype)
+        if time_unit not in ("ns", "us"):
+            cells = cells.astype(f"{kind}8[us]")  # polars has no coarser unit
+    if kind in "biufmM" and cells.itemsize <= _MAX_POLARS_ITEMSIZE:
+        native = cells.astype(cells.dtype.newbyteorder("="))
+        return pl.Series(name, native, nan_to_null=True)
+    return series_of_objects(name, cells.tolist())
 
 
 def with_column(source: Source, values: Any) -> tuple[Source, str]:
-    """The source with one more column, and its name."""
-    name = next(name for copy in range(len(source.names) + 1) if (name := "label" + "_" * copy) not in source.names)
+    """The source with one more column, which holds a label for each row, and that column's name."""
+    name = "label"
+    while name in source.names:
+        name += "_"
     cells = from_objects(values) if isinstance(values, list | tuple) else from_numpy(np.asarray(values))
     column = as_text(cells).alias(name)
-    sizes = [len(factorise(part.cells([0])[0]).codes) for part in source.parts]
+    sizes = [n_rows_of(part.cells([0])[0]) for part in source.parts]
     if len(column) != sum(sizes):
         raise MorulaError(f"There are {len(column):,} labels for {sum(sizes):,} rows.")
-    starts = np.cumsum([0, *sizes]).tolist()
-    parts = [
-        _WiderPart(part, len(source.names), column.slice(start, size))
-        for part, size, start in zip(source.parts, sizes, starts, strict=False)
-    ]
+
+    parts = []
+    start = 0
+    for part, size in zip(source.parts, sizes, strict=True):
+        parts.append(_WiderPart(part, len(source.names), column.slice(start, size)))
+        start += size
     return replace(source, names=[*source.names, name], parts=parts), name
 
 
 @dataclass(frozen=True)
 class _WiderPart:
+    """A part with one more column after its own."""
+
     part: Part
     column_index: int
     column: pl.Series
@@ -209,12 +255,11 @@ class _WiderPart:
         return self.part.dependency
 
     def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        picks, own = (
-            pick_rows(len(self.column), most),
-            iter(self.part.cells([c for c in columns if c != self.column_index], most)),
-        )
+        inner_columns = [index for index in columns if index != self.column_index]
+        inner_cells = iter(self.part.cells(inner_columns, most))
+        picks = pick_rows(len(self.column), most)
         added = self.column if picks is None else self.column.gather(picks)
-        return [added if place == self.column_index else next(own) for place in columns]
+        return [added if index == self.column_index else next(inner_cells) for index in columns]
 
     def frame(self) -> pl.DataFrame:
         return self.part.frame().with_columns(self.column)
