@@ -73,11 +73,11 @@ def file_name(path: str | os.PathLike[str]) -> str:
     return "." if name in ("", "..", "~") else name
 
 
-def some_of(values: Iterable[Any], most: int = 3) -> str:
+def some_of(values: Iterable[Any], max_shown: int = 3) -> str:
     """A few values for a message, quoted so that no control character reaches a terminal."""
     values = list(values)
-    shortened = [value[:_LONGEST_QUOTE] if isinstance(value, str) else value for value in values[:most]]
+    shortened = [value[:_LONGEST_QUOTE] if isinstance(value, str) else value for value in values[:max_shown]]
     quoted = ", ".join(map(repr, shortened))
-    if len(values) > most:
-        return f"{quoted} and {len(values) - most:,} more"
+    if len(values) > max_shown:
+        return f"{quoted} and {len(values) - max_shown:,} more"
     return quoted

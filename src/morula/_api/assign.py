@@ -13,7 +13,7 @@ from morula._io.read import opened, unused_options
 from morula._messages import warn
 from morula._model.model import Model, load
 from morula._report.drift import Assignment
-from morula._table.new_plans import NewRows
+from morula._table.new_plans import NewRowPlans
 from morula.errors import MorulaError
 
 
@@ -105,7 +105,7 @@ def assign(
         check_outputs(given.inputs, output)  # only now is it known what came through a pipe
         for name in unused_options(file_options, given.source):
             raise MorulaError(f"`{name}=` has no meaning for this input.")
-        planner = NewRows(
+        planner = NewRowPlans(
             model.schema, given.source, given.backend, column_options_among(arguments), model.typical_sizes
         )
         assignment = label_table(model, given, planner, output, keep_labels=keep_labels)

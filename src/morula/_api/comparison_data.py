@@ -70,7 +70,9 @@ class ComparisonData:
     @cached_property
     def has_categories(self) -> bool:
         """Flags and codes that are written as numbers do not count: a table of numbers is scored as one."""
-        return any(column.kind == "categorical" and column.number is None for column in self.table().schema.fitted)
+        return any(
+            column.kind == "categorical" and column.number_format is None for column in self.table().schema.fitted
+        )
 
     @cached_property
     def truth(self) -> Array | None:

@@ -15,7 +15,7 @@ from morula._messages import Note
 from morula._model.model import Model
 from morula._model.predict import Labelled, Labeller, apply_to_part
 from morula._report.drift import Assignment
-from morula._table.new_plans import FixedPlans, NewRows
+from morula._table.new_plans import FixedPlans, NewRowPlans
 from morula._table.plan import ColumnPlan
 from morula._table.problems import CellProblems
 from morula._table.source import Part, PolarsPart, Source, part_jobs, pick_columns
@@ -34,7 +34,7 @@ class _PartOutcome(NamedTuple):
 
 
 def label_table(
-    model: Model, table: Opened, planner: NewRows | FixedPlans, output: PathLike | None, *, keep_labels: bool = True
+    model: Model, table: Opened, planner: NewRowPlans | FixedPlans, output: PathLike | None, *, keep_labels: bool = True
 ) -> Assignment:
     if output is None:
         outcomes = planner.run(partial(_label_parts, model, table, keep_labels))
@@ -110,7 +110,7 @@ def _assignment(model: Model, source: Source, outcomes: list[_PartOutcome], outp
         model=model,
         rows=problems.rows,
         sizes=np.sum([outcome.sizes for outcome in outcomes], axis=0).tolist(),
-        unseen={name: bad_cells.cells for name, bad_cells in problems.unseen.items()},
+        unseen={name: bad_cells.n_cells for name, bad_cells in problems.unseen.items()},
         far_count=sum(outcome.n_far for outcome in outcomes),
         far_rows=far_rows[:_FAR_ROWS_SHOWN],
         _notes=problems.notes(source) + output_notes,

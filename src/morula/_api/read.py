@@ -14,7 +14,7 @@ from morula._io.read import opened
 from morula._messages import texts_of, warn
 from morula._table.cells import Factor, as_floats
 from morula._table.conform import conformed
-from morula._table.dates import date_format, days_since_1970
+from morula._table.dates import infer_date_format, days_since_1970
 from morula._table.levels import MISSING_SPELLINGS
 from morula._table.plan import ColumnPlan
 from morula._table.scan import scan_part
@@ -174,8 +174,8 @@ def _column_facts(column: Column, n_missing: int, examples: list[str]) -> dict[s
     }
     if column.has_levels:
         facts["levels"] = len(column.levels)
-    if column.number is not None and column.kind == "numeric":
-        facts["decimal"] = column.number.decimal
+    if column.number_format is not None and column.kind == "numeric":
+        facts["decimal"] = column.number_format.decimal
     return facts
 
 
@@ -232,7 +232,7 @@ def _as_dates(text: pl.Series, given_format: str | None) -> pl.Series:
     if text.str.contains(":", literal=True).any():
         return text
     try:
-        form = given_format or date_format(text.name, text.head(_CELLS_FOR_DATE_FORMAT))
+        form = given_format or infer_date_format(text.name, text.head(_CELLS_FOR_DATE_FORMAT))
     except MorulaError:
         return text
     days = pl.Series(text.name, days_since_1970(text, form), nan_to_null=True)

@@ -58,8 +58,8 @@ class Known:
 
 
 def _belongs_in(column: Column, cell: str) -> bool:
-    if column.number is not None:
-        return looks_like_number(cell.removesuffix(column.number.unit).strip())
+    if column.number_format is not None:
+        return looks_like_number(cell.removesuffix(column.number_format.unit).strip())
     if column.has_levels:
         return bool(column.codes_of([cell])[0] >= FIRST_LEVEL)
     return is_date(cell)

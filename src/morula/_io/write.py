@@ -70,7 +70,7 @@ def write_parts(
     """
     require_polars_threads()
     source, backend = table.source, table.backend
-    codes = frozenset(column.name for column in schema.columns if column.has_levels and column.number is None)
+    codes = frozenset(column.name for column in schema.columns if column.has_levels and column.number_format is None)
     types = replace(source.original_types(), codes=codes)
     results: list[Any] = []
 

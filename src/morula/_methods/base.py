@@ -88,7 +88,7 @@ class Method:
         if self._reads_labels:
             options = replace(options, as_labels=True, keep_case=True, keep_constants=True)
         prefer = self._prefer
-        if prefer is None and source.bare and options.categorical is not None:
+        if prefer is None and source.is_bare_array and options.categorical is not None:
             # Having named an array's categories, a user means the other columns as numbers.
             prefer = "numeric"
         return replace(options, prefer=prefer)

@@ -13,7 +13,7 @@ from morula._methods.seeding import SEEDINGS, Seeding, plus_plus
 from morula._model.space import Space
 from morula._table.encode import encode
 from morula._table.frames import source_of
-from morula._table.new_plans import NewRows
+from morula._table.new_plans import NewRowPlans
 from morula._table.scan import scan_part
 from morula._table.schema import Schema
 from morula.errors import MorulaError
@@ -80,7 +80,7 @@ class MultiStart(Method):
         if not source.named and len(source.names) == len(centre_columns):
             source = replace(source, names=centre_columns, named=True)
         model_schema = schema.for_prediction()
-        plans = NewRows(model_schema, source, MemoryBackend(1)).plans(from_all_rows=True)
+        plans = NewRowPlans(model_schema, source, MemoryBackend(1)).plans(from_all_rows=True)
         centres = join([encode(model_schema, scan_part(plans, 0, part)) for part in source.parts])
         if centres.size != self.n_clusters:
             raise MorulaError(f"`init` holds {centres.size} centres, but `n_clusters` is {self.n_clusters}.")

@@ -15,7 +15,7 @@ from morula._messages import warn
 from morula._model.centres import Predictor
 from morula._model.space import Space
 from morula._table.encode import encode, encode_known_numbers, unseen_values
-from morula._table.new_plans import NewRows, UnforeseenCellError
+from morula._table.new_plans import NewRowPlans, UnforeseenCellError
 from morula._table.plan import ColumnPlan
 from morula._table.problems import CellProblems
 from morula._table.scan import scan_part
@@ -45,7 +45,7 @@ def per_row(
             func = partial(apply_to_part, schema, plans, project_and_apply)
             return list(table.backend.run(part_jobs(func, table.source.parts)))
 
-        new_rows = NewRows(schema, table.source, table.backend, sizes=sizes)
+        new_rows = NewRowPlans(schema, table.source, table.backend, sizes=sizes)
         outcomes = new_rows.run(apply_to_parts)
 
     results = [result for result, _ in outcomes]

@@ -120,7 +120,7 @@ def has_order(column: Column) -> bool:
 
 def is_continuous(column: Column) -> bool:
     """Whether mixtures take the column as numbers. Ranked words keep their order; small integers may be mere codes."""
-    is_ranked_words = column.kind == "ordinal" and column.number is None
+    is_ranked_words = column.kind == "ordinal" and column.number_format is None
     return not column.has_levels or is_ranked_words
 
 

@@ -40,10 +40,10 @@ _ROLE_TEXTS = {
 }
 
 
-def brief(text: str, most: int = _BRIEF_LENGTH) -> str:
-    """A user's text, cut to `most` characters and made safe to show."""
-    if len(text) > most:
-        text = text[: most - 1] + "…"
+def brief(text: str, max_length: int = _BRIEF_LENGTH) -> str:
+    """A user's text, cut to `max_length` characters and made safe to show."""
+    if len(text) > max_length:
+        text = text[: max_length - 1] + "…"
     return printable(text)
 
 
@@ -68,8 +68,8 @@ def number_text(column: Column, value: float, std: float | None = None) -> str:
         digits = _fixed_point(value, std)
     else:
         digits = f"{value:,.{_EXTREME_DIGITS}g}"
-    if column.number and column.number.unit:
-        return f"{digits} {printable(column.number.unit)}"
+    if column.number_format and column.number_format.unit:
+        return f"{digits} {printable(column.number_format.unit)}"
     return digits
 
 

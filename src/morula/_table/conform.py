@@ -28,8 +28,8 @@ class _CastPart:
     def dependency(self) -> Any:
         return self.part.dependency
 
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        return self.part.cells(columns, most)
+    def cells(self, columns: Sequence[int], max_rows: int | None = None) -> list[Cells]:
+        return self.part.cells(columns, max_rows)
 
     def frame(self) -> pl.DataFrame:
         frame = self.part.frame()

@@ -34,8 +34,8 @@ class _Partition:
     def dependency(self) -> Any:
         return self.remote
 
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        return PandasPart(self._rows()).cells(columns, most)
+    def cells(self, columns: Sequence[int], max_rows: int | None = None) -> list[Cells]:
+        return PandasPart(self._rows()).cells(columns, max_rows)
 
     def frame(self) -> pl.DataFrame:
         rows = self._rows()

@@ -91,7 +91,7 @@ def days_since_1970(text: pl.Series, form: str) -> Array:
     return dates.cast(pl.Int32).cast(pl.Float64).to_numpy()
 
 
-def date_format(name: str, text: pl.Series) -> str:
+def infer_date_format(name: str, text: pl.Series) -> str:
     """The format that parses most of the cells. Refused if another parses as many, to other dates."""
     days = {}
     n_parsed = {}

@@ -45,7 +45,7 @@ def source_of(data: Any, *, copy: bool = False) -> Source:
     matrix = _as_matrix(data)
     if copy:
         matrix = matrix.copy("K")
-    return _matrix_source(matrix, made_up_names(matrix.shape[1]), bare=True)
+    return _matrix_source(matrix, made_up_names(matrix.shape[1]), is_bare_array=True)
 
 
 def _is_list_of_records(data: Any) -> bool:
@@ -121,10 +121,10 @@ def _pandas_source(frame: Any) -> Source:
     )
 
 
-def _matrix_source(matrix: Array, names: list[str], *, bare: bool = False) -> Source:
+def _matrix_source(matrix: Array, names: list[str], *, is_bare_array: bool = False) -> Source:
     step = block_rows(matrix.shape[1])
     parts = [MatrixPart(matrix[start : start + step], names) for start in range(0, len(matrix), step)]
-    return Source(names, parts, named=not bare, bare=bare)
+    return Source(names, parts, named=not is_bare_array, is_bare_array=is_bare_array)
 
 
 def _as_matrix(data: Any) -> Array:

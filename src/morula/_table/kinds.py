@@ -52,7 +52,7 @@ def infer_kind(
 
     `values` are the column's distinct values, with None if a cell is missing. `order` is `Factor.order`.
     """
-    if plan.number is not None:
+    if plan.number_format is not None:
         return _number_column(plan, values, context), []
 
     personal = set() if plan.is_declared else personal_among(values, name_words(plan.name))
@@ -83,7 +83,7 @@ def _number_column(plan: ColumnPlan, values: Collection[Value | None], context: 
     kind = plan.kind or _number_kind(numbers, None in values, context)
     levels = () if kind == "numeric" else tuple(numbers)
     missing_values = tuple(sorted(plan.missing_values))
-    return Column(plan.name, kind, _role(plan, kind), levels, missing_values, plan.number)
+    return Column(plan.name, kind, _role(plan, kind), levels, missing_values, plan.number_format)
 
 
 def _number_kind(numbers: list[int | float], has_missing: bool, context: TableContext) -> Kind:

@@ -32,7 +32,7 @@ class UnforeseenCellError(Exception):
 
 @dataclass(frozen=True)
 class FixedPlans:
-    """Plans for the training rows, which are parsed again exactly as at fit. It stands in for `NewRows`."""
+    """Plans for the training rows, which are parsed again exactly as at fit. It stands in for `NewRowPlans`."""
 
     known: list[ColumnPlan]
 
@@ -44,7 +44,7 @@ class FixedPlans:
 
 
 @dataclass(frozen=True)
-class NewRows:
+class NewRowPlans:
     """Plans for a source that the schema was not fitted on."""
 
     schema: Schema
@@ -67,14 +67,14 @@ class NewRows:
         missing_values = keys_of(self.column_options.blank)
         columns = self.schema.fitted
         plans = {column.name: self._plan(column, indices[column.name], missing_values) for column in columns}
-        number_plans = [plan for plan in plans.values() if plan.number is not None]
+        number_plans = [plan for plan in plans.values() if plan.number_format is not None]
         if number_plans and self.source.matrix_kind not in "iuf":
             plans |= self._with_number_formats(number_plans, from_all_rows)
         return at_least_one_plan(list(plans.values()))
 
     def _plan(self, column: Column, index: int, missing_values: frozenset[str]) -> ColumnPlan:
         # A column of words applies its own missing values later, after it has looked for a level.
-        if column.number is not None or column.date_format is not None:
+        if column.number_format is not None or column.date_format is not None:
             missing_values = missing_values.union(column.missing_values)
         date_format = column.date_format
         if date_format and self.column_options.date_format:
@@ -83,7 +83,7 @@ class NewRows:
             index,
             column.name,
             "factor" if column.has_levels else "numeric",
-            number=column.number,
+            number_format=column.number_format,
             date_format=date_format,
             missing_values=missing_values,
         )
@@ -95,7 +95,7 @@ class NewRows:
         marks = choose_formats(list(samples.values()), self.source, self.column_options.decimal, fitted_columns)
         formatted = {}
         for plan, sample in zip(plans, samples.values(), strict=True):
-            plan = plan._replace(number=self._number_format(plan, sample), marks=marks.get(sample.name, ()))
+            plan = plan._replace(number_format=self._number_format(plan, sample), marks=marks.get(sample.name, ()))
             formatted[plan.name] = with_expectation(plan, sample)
         return formatted
 
@@ -111,7 +111,7 @@ class NewRows:
         return samples | count_columns(self.source, self.backend, in_doubt)
 
     def _number_format(self, plan: ColumnPlan, sample: ColumnSample) -> NumberFormat:
-        at_fit = plan.number or NumberFormat()
+        at_fit = plan.number_format or NumberFormat()
         if sample.texts:
             unit = at_fit.unit or _new_unit(plan.name, sample.signs.every)
             return NumberFormat(sample.number_format.decimal, unit)
@@ -124,7 +124,7 @@ class NewRows:
         typical_size = self.sizes.get(name)
         if column.levels:
             typical_size = float(np.abs(np.array(column.levels, float)).mean())
-        number_format = column.number or NumberFormat()
+        number_format = column.number_format or NumberFormat()
         return FittedColumn(number_format.decimal, typical_size)
 
 

@@ -20,8 +20,8 @@ class PandasPart:
     index_names: tuple[str, ...] = ()  # the columns that the index's levels become; empty if it only counts rows
     dependency = None
 
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        picks = pick_rows(len(self.rows), most)
+    def cells(self, columns: Sequence[int], max_rows: int | None = None) -> list[Cells]:
+        picks = pick_rows(len(self.rows), max_rows)
         rows = self.rows if picks is None else self.rows.take(picks)
         wanted = set(columns)
         cells = {index: from_pandas(series) for index, (_, series) in enumerate(rows.items()) if index in wanted}

@@ -15,7 +15,7 @@ from morula._blocks.local import Backend
 from morula._messages import Note, some_of
 from morula._table.cells import as_text
 from morula._table.census import count_columns
-from morula._table.dates import are_date_numbers, date_format
+from morula._table.dates import are_date_numbers, infer_date_format
 from morula._table.formats import choose_formats, sample_shows_format
 from morula._table.identifiers import (
     holds_personal_values,
@@ -57,7 +57,7 @@ class ColumnPlan(NamedTuple):
     form: Literal["factor", "numeric", "skip"]
     role: Role = "fit"
     kind: Kind | None = None  # None until the distinct values of all rows decide
-    number: NumberFormat | None = None  # set if the cells are numbers, in either form
+    number_format: NumberFormat | None = None  # set if the cells are numbers, in either form
     date_format: str | None = None
     missing_values: frozenset[str] = frozenset()
     marks: tuple[str, ...] = ()  # each part's decimal mark, if the files of a folder differ in it
@@ -85,7 +85,7 @@ def plan_columns(
     missing_values = keys_of(options.blank)
 
     plans = []
-    is_array_of_codes = source.bare and options.prefer == "categorical" and source.matrix_kind in "iu"
+    is_array_of_codes = source.is_bare_array and options.prefer == "categorical" and source.matrix_kind in "iu"
     if is_array_of_codes and not kinds:
         for index, name in enumerate(source.names):
             plans.append(ColumnPlan(index, name, "factor", "fit", "categorical", NumberFormat()))
@@ -108,7 +108,7 @@ def plan_columns(
 
 def with_expectation(plan: ColumnPlan, sample: ColumnSample) -> ColumnPlan:
     """Record what a partial sample showed of a column of numbers, so that the pass can check the other cells."""
-    if plan.number is None or sample.is_complete:
+    if plan.number_format is None or sample.is_complete:
         return plan
     has_marks = sample.evidence.proofs or sample.evidence.ambiguous
     return plan._replace(expects="plain" if has_marks else "whole")
@@ -143,7 +143,7 @@ def _is_conclusive(sample: ColumnSample, source: Source, declared: Kind | None) 
     """Whether any other sample of the column would lead to the same plan."""
     if sample.is_complete:
         return True
-    if sample.is_typed and (source.bare or declared):
+    if sample.is_typed and (source.is_bare_array or declared):
         return True
     if sample.n_cells < _ENOUGH_CELLS:
         return False
@@ -192,15 +192,15 @@ def _plan_declared(plan: ColumnPlan, sample: ColumnSample, kind: Kind, options: 
     if kind == "categorical":
         return plan._replace(kind=kind)
     if kind == "ordinal":
-        return plan._replace(kind=kind, number=sample.number_format if sample.is_numbers else None)
+        return plan._replace(kind=kind, number_format=sample.number_format if sample.is_numbers else None)
     if sample.is_dates:
-        pattern = options.date_format or date_format(sample.name, sample.words)
+        pattern = options.date_format or infer_date_format(sample.name, sample.words)
         return plan._replace(form="numeric", kind="date", date_format=pattern)
     if sample.parsed.unparsed and not sample.parsed.n_cells:
         examples = some_of(map(quotable, sample.parsed.unparsed))
         raise MorulaError(f"Column {sample.name!r} cannot be read as numbers: it holds {examples}.")
     note = _mixed_units_note(sample, "numbers")
-    return plan._replace(form="numeric", kind="numeric", number=sample.number_format, note=note)
+    return plan._replace(form="numeric", kind="numeric", number_format=sample.number_format, note=note)
 
 
 def _plan_identifier(plan: ColumnPlan, sample: ColumnSample, source: Source) -> ColumnPlan | None:
@@ -245,7 +245,7 @@ def _plan_from_cells(plan: ColumnPlan, sample: ColumnSample, source: Source, opt
 
 
 def _plan_words(plan: ColumnPlan, sample: ColumnSample, source: Source, options: ColumnOptions) -> ColumnPlan:
-    left_out_as = None if source.bare else identifier_or_text(sample)
+    left_out_as = None if source.is_bare_array else identifier_or_text(sample)
     if options.as_labels and left_out_as != "id":
         return plan._replace(kind="categorical")
     if left_out_as is None:
@@ -259,7 +259,7 @@ def _plan_numbers(plan: ColumnPlan, sample: ColumnSample, source: Source, option
     """None if the numbers are codes, to be taken as they are spelt."""
     distinct = sample.parsed.distinct
     file_says_numeric = sample.name in source.declared_numeric
-    if not source.bare:
+    if not source.is_bare_array:
         if not file_says_numeric and are_date_numbers(distinct, sample.name_words):
             return plan._replace(form="skip", kind="date")
         if sample.is_whole and numbers_are_identifiers(sample):
@@ -268,14 +268,14 @@ def _plan_numbers(plan: ColumnPlan, sample: ColumnSample, source: Source, option
         if _are_codes(sample):
             return None
         if len(distinct) <= FEW_NUMBERS or _may_be_many_codes(sample, source, options):
-            return plan._replace(number=sample.number_format)  # the distinct values of all rows decide the kind
-    return plan._replace(form="numeric", kind="numeric", number=sample.number_format)
+            return plan._replace(number_format=sample.number_format)  # the distinct values of all rows decide the kind
+    return plan._replace(form="numeric", kind="numeric", number_format=sample.number_format)
 
 
 def _may_be_many_codes(sample: ColumnSample, source: Source, options: ColumnOptions) -> bool:
     if options.prefer != "categorical" or not sample.is_whole:
         return False
-    return source.bare or bool(sample.parsed.distinct[0] < _MAX_FIRST_CODE)
+    return source.is_bare_array or bool(sample.parsed.distinct[0] < _MAX_FIRST_CODE)
 
 
 def _are_codes(sample: ColumnSample) -> bool:

@@ -12,7 +12,7 @@ from morula._table.source import Source
 class BadCells(NamedTuple):
     """Cells of one column that could not be used: how many, and the value and row of the first."""
 
-    cells: int
+    n_cells: int
     value: Value
     row: int
 
@@ -57,7 +57,7 @@ def merge_bad_cells(blocks: Iterable[tuple[int, dict[str, BadCells]]]) -> dict[s
     for start, by_column in blocks:
         for name, bad in by_column.items():
             if name in merged:
-                merged[name] = merged[name]._replace(cells=merged[name].cells + bad.cells)
+                merged[name] = merged[name]._replace(n_cells=merged[name].n_cells + bad.n_cells)
             else:
                 merged[name] = bad._replace(row=start + bad.row)
     return merged
@@ -67,8 +67,8 @@ def unparsed_notes(unparsed: dict[str, BadCells], location: Callable[[int], str]
     notes = []
     for name, bad in unparsed.items():
         text = f"Column {name!r}: {_first_cell(bad, location)} is not a number and counts as a blank"
-        if bad.cells > 1:
-            text += f" ({bad.cells:,} such cells)"
+        if bad.n_cells > 1:
+            text += f" ({bad.n_cells:,} such cells)"
         notes.append(Note("cells", f"{text}.", (name,)))
     return notes
 
@@ -83,7 +83,7 @@ def missing_row_notes(count: int) -> list[Note]:
 def _unseen_notes(unseen: dict[str, BadCells], location: Callable[[int], str]) -> list[Note]:
     notes = []
     for name, bad in unseen.items():
-        values = "1 unseen value" if bad.cells == 1 else f"{bad.cells:,} unseen values"
+        values = "1 unseen value" if bad.n_cells == 1 else f"{bad.n_cells:,} unseen values"
         text = f"Column {name!r}: {values}, first {_first_cell(bad, location)}. The other cells decide."
         notes.append(Note("cells", text, (name,)))
     return notes

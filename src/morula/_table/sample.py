@@ -249,8 +249,8 @@ def _parts_to_sample(parts: Sequence[Part]) -> Sequence[Part]:
     return [parts[step * last // (_SAMPLE_PARTS - 1)] for step in range(_SAMPLE_PARTS)]
 
 
-def _evenly_spaced(words: list[str], most: int) -> list[str]:
-    step = len(words) // most + 1
+def _evenly_spaced(words: list[str], max_words: int) -> list[str]:
+    step = len(words) // max_words + 1
     return words[::step]
 
 

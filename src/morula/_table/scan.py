@@ -65,13 +65,13 @@ def check_levels(name: str, count: int) -> None:
 def _parse_column(cells: Cells, plan: ColumnPlan, part_index: int) -> _ParsedColumn:
     if plan.form == "factor":
         cells = factorise(cells)
-    if plan.number is None and plan.date_format is None:
+    if plan.number_format is None and plan.date_format is None:
         return _ParsedColumn(cells)
     if isinstance(cells, np.ndarray):
         return _ParsedColumn(cells.astype(float, copy=False))
 
-    if plan.number is not None and plan.marks:
-        plan = plan._replace(number=NumberFormat(plan.marks[part_index], plan.number.unit))
+    if plan.number_format is not None and plan.marks:
+        plan = plan._replace(number_format=NumberFormat(plan.marks[part_index], plan.number_format.unit))
     if isinstance(cells, pl.Series):
         return _parse_series(cells, plan)
     return _parse_factor(cells, plan)
@@ -119,11 +119,11 @@ def _replace_words(values: list[Value | None], numbers: list[float]) -> list[Val
 
 def _parse_text(text: pl.Series, plan: ColumnPlan) -> tuple[Array, bool]:
     """The numbers, and whether some cell is unlike those from which the plan was made."""
-    if plan.number is None:
+    if plan.number_format is None:
         return _parse_dates(text, plan.date_format or ""), False
-    plain = parse_plain(text, plan.number.decimal)
-    is_unforeseen = plan.expects is not None and _is_unforeseen(text, plain, plan, plan.number.decimal)
-    return parse_rest(text, plain, plan.number).to_numpy(), is_unforeseen
+    plain = parse_plain(text, plan.number_format.decimal)
+    is_unforeseen = plan.expects is not None and _is_unforeseen(text, plain, plan, plan.number_format.decimal)
+    return parse_rest(text, plain, plan.number_format).to_numpy(), is_unforeseen
 
 
 def _parse_dates(text: pl.Series, date_format: str) -> Array:
@@ -158,7 +158,7 @@ def _unparsed_cells(non_numbers: Sequence[BadCells], missing_values: frozenset[s
     words = [word for word, is_missing in zip(non_numbers, are_missing, strict=True) if not is_missing]
     if not words:
         return None
-    return words[0]._replace(cells=sum(word.cells for word in words))
+    return words[0]._replace(n_cells=sum(word.n_cells for word in words))
 
 
 def _mark_missing(cells: Cells, plan: ColumnPlan) -> Cells:
@@ -169,7 +169,7 @@ def _mark_missing(cells: Cells, plan: ColumnPlan) -> Cells:
         values = [None if level_key(value) in plan.missing_values else value for value in cells.values]
         return cells._replace(values=values)
     missing_numbers = [float(key) for key in plan.missing_values if _is_decimal_number(key)]
-    if not missing_numbers or plan.number is None:
+    if not missing_numbers or plan.number_format is None:
         return cells
     return np.where(np.isin(cells, missing_numbers), np.nan, cells)
 

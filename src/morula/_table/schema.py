@@ -35,7 +35,8 @@ class Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
     role: Role = "fit"
     levels: tuple[Value, ...] = ()  # level i has code FIRST_LEVEL + i; those of an ordinal column rise
     missing_values: tuple[str, ...] = msgspec.field(default=(), name="blanks")  # spellings besides the usual ones
-    number: NumberFormat | None = None  # set if the cells are numbers, be the column numeric or not
+    # Set if the cells are numbers, be the column numeric or not.
+    number_format: NumberFormat | None = msgspec.field(default=None, name="number")
     date_format: str | None = None
     keep_case: bool = False
 
@@ -51,7 +52,7 @@ class Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
     @property
     def positions(self) -> Array:
         """Where each code of an ordinal column lies on its scale, shape (width,). NaN for unseen and missing."""
-        of_levels = self.levels if self.number is not None else range(len(self.levels))
+        of_levels = self.levels if self.number_format is not None else range(len(self.levels))
         return np.array([np.nan] * FIRST_LEVEL + list(of_levels), dtype=float)
 
     def codes_of(self, values: list[Value | None]) -> list[int]:

@@ -38,8 +38,8 @@ class Part(Protocol):
     def dependency(self) -> Any:
         """The value on a Dask cluster that holds the rows, if one does."""
 
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        """The given columns: every row, or `most` rows from all over the part."""
+    def cells(self, columns: Sequence[int], max_rows: int | None = None) -> list[Cells]:
+        """The given columns: every row, or `max_rows` rows from all over the part."""
 
     def frame(self) -> pl.DataFrame:
         """The rows as they came, for writing out again."""
@@ -64,7 +64,7 @@ class Source:
     names: list[str]
     parts: Sequence[Part]
     named: bool = True  # False if the names were made up
-    bare: bool = False  # an array, whose columns the user has already picked
+    is_bare_array: bool = False  # an array, whose columns the user has already picked
     decimal: str | None = "."  # the mark to assume when the cells do not show it; None if there is no telling
     segments: tuple[Segment, ...] = ()  # the files of a folder
     pandas: bool = False  # whether it came from a pandas or Dask frame
@@ -130,16 +130,16 @@ def made_up_names(count: int) -> list[str]:
     return [f"x{index}" for index in range(count)]
 
 
-def pick_rows(size: int, most: int | None) -> Array | None:
-    """The indices of `most` rows from all over, or None for every row.
+def pick_rows(size: int, max_rows: int | None) -> Array | None:
+    """The indices of `max_rows` rows from all over, or None for every row.
 
-    One row comes from each of `most` equal stretches, with a jitter so that a table with a period is not seen at one
+    One row comes from each of `max_rows` equal stretches, with a jitter so that a table with a period is not seen at one
     phase.
     """
-    if most is None or size <= most:
+    if max_rows is None or size <= max_rows:
         return None
-    edges = np.arange(most + 1) * size // most
-    jitter = (np.arange(most) ** 2 * _JITTER_MULTIPLIER) >> _JITTER_DROPPED_BITS
+    edges = np.arange(max_rows + 1) * size // max_rows
+    jitter = (np.arange(max_rows) ** 2 * _JITTER_MULTIPLIER) >> _JITTER_DROPPED_BITS
     picks: Array = edges[:-1] + jitter % np.diff(edges)
     return picks
 
@@ -151,9 +151,9 @@ class PolarsPart:
     load: Callable[..., pl.DataFrame]  # takes the indices of the columns wanted, or nothing for all
     dependency = None
 
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+    def cells(self, columns: Sequence[int], max_rows: int | None = None) -> list[Cells]:
         frame = self.load(list(columns))
-        picks = pick_rows(frame.height, most)
+        picks = pick_rows(frame.height, max_rows)
         if picks is not None:
             frame = frame[picks]
         return [from_polars(series) for series in frame.get_columns()]
@@ -182,8 +182,8 @@ class MatrixPart:
     names: list[str]
     dependency = None
 
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
-        picks = pick_rows(len(self.rows), most)
+    def cells(self, columns: Sequence[int], max_rows: int | None = None) -> list[Cells]:
+        picks = pick_rows(len(self.rows), max_rows)
         rows = self.rows if picks is None else self.rows[picks]
         by_column = _transposed(rows)
         if by_column.dtype == object:
@@ -254,10 +254,10 @@ class _WiderPart:
     def dependency(self) -> Any:
         return self.part.dependency
 
-    def cells(self, columns: Sequence[int], most: int | None = None) -> list[Cells]:
+    def cells(self, columns: Sequence[int], max_rows: int | None = None) -> list[Cells]:
         inner_columns = [index for index in columns if index != self.column_index]
-        inner_cells = iter(self.part.cells(inner_columns, most))
-        picks = pick_rows(len(self.column), most)
+        inner_cells = iter(self.part.cells(inner_columns, max_rows))
+        picks = pick_rows(len(self.column), max_rows)
         added = self.column if picks is None else self.column.gather(picks)
         return [added if index == self.column_index else next(inner_cells) for index in columns]
 

@@ -76,7 +76,7 @@ def build_table(source: Source, column_options: ColumnOptions, backend: Backend,
     weights = row_weights(column_options, weight_column(plans), sample_weight, part_weights, sizes)
     weight_sums = weights.sums
 
-    context = TableContext(column_options, round(sum(weight_sums)), source.bare, _na_is_missing(scanned))
+    context = TableContext(column_options, round(sum(weight_sums)), source.is_bare_array, _na_is_missing(scanned))
     columns, column_notes = _infer_columns(plans, scanned, context)
     schema = Schema(columns, source.named)
     unparsed = merge_bad_cells(zip(starts, [summary.unparsed for summary in summaries], strict=True))
@@ -185,13 +185,15 @@ def _numeric_column(plan: ColumnPlan, summaries: list[_PartSummary]) -> Column:
         levels = (lowest,) if lowest == highest else ()
         return Column(plan.name, "constant", "out", levels)
     missing_values = tuple(sorted(plan.missing_values))
-    return Column(plan.name, plan.kind or "numeric", plan.role, (), missing_values, plan.number, plan.date_format)
+    return Column(
+        plan.name, plan.kind or "numeric", plan.role, (), missing_values, plan.number_format, plan.date_format
+    )
 
 
 def _skipped_column(plan: ColumnPlan) -> Column:
     if plan.kind is not None:
         return Column(plan.name, plan.kind, "out")
-    return Column(plan.name, "numeric" if plan.number else "categorical", "out")
+    return Column(plan.name, "numeric" if plan.number_format else "categorical", "out")
 
 
 def _encode_block(schema: Schema, starts: list[int], weights: RowWeights, scan: Scan) -> Block:
