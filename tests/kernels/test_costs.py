@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 
 from morula._blocks.block import Block
 from morula._methods.em import Mixture, from_labels
-from morula._model.centres import Centres
+from morula._model.centres import LIKELIHOOD, Centres
 from morula._model.layout import Layout
 from morula._model.prototypes import Prototypes
 from morula._table.cells import as_text, factorise
@@ -14,34 +14,47 @@ from tests.reference.modes import memberships
 
 
 def random_case(seed, sharpness):
+    """A block, centres, and the costs by NumPy. Odd seeds have codes too wide for a byte."""
     rng = np.random.default_rng(seed)
-    n, m, d, k = rng.integers(1, 150), rng.integers(1, 6), rng.integers(0, 4), rng.integers(1, 20)
-    widths = rng.integers(3, 400 if seed % 2 else 9, m)
+    n = rng.integers(1, 150)
+    n_categorical = rng.integers(1, 6)
+    d = rng.integers(0, 4)
+    k = rng.integers(1, 20)
+    widths = rng.integers(3, 400 if seed % 2 else 9, n_categorical)
     codes = np.array([rng.integers(width, size=n) for width in widths], np.uint32 if seed % 2 else np.uint8)
     numbers = np.where(rng.random((d, n)) < 0.1, np.nan, rng.normal(size=(d, n)))
     layout = Layout.of(widths)
-    tables = rng.random(k), rng.random((widths.sum(), k)), rng.random((3 * d, k)), np.zeros((0, k))
-    centres = Centres(layout, *tables, sharpness)
+    bias = rng.random(k)
+    table = rng.random((widths.sum(), k))
+    normal = rng.random((3 * d, k))
+    centres = Centres(layout, bias, table, normal, np.zeros((0, k)), sharpness)
     mean, precision, constant = (centres.normal[part::3, None] for part in range(3))
     costs = centres.bias + centres.table[codes + layout.offsets[:-1, None]].sum(axis=0)
     costs += np.nansum((numbers[:, :, None] - mean) ** 2 * precision + constant, axis=0)
     return Block(codes, numbers, rng.random(n)), centres, costs
 
 
-@pytest.mark.parametrize("sharpness", [0.0, 1.0, 10.0, 2.7])
+@pytest.mark.parametrize("sharpness", [LIKELIHOOD, 1.0, 10.0, 2.7])
 @pytest.mark.parametrize("seed", range(10))
-def test_sweep_equals_numpy(seed, sharpness):
+def test_costs_memberships_and_statistics_equal_numpy(seed, sharpness):
     block, centres, costs = random_case(seed, sharpness)
-    alpha = 1 + 1 / sharpness if sharpness else 1
-    u = memberships(costs, alpha) if sharpness else softmax(-costs, axis=1)
-    objectives = (u**alpha * costs).sum(axis=1) if sharpness else -logsumexp(-costs, axis=1)
+    assert centres.is_likelihood == (sharpness == LIKELIHOOD)
+    if centres.is_likelihood:
+        alpha = 1
+        u = softmax(-costs, axis=1)
+        objectives = -logsumexp(-costs, axis=1)
+    else:
+        alpha = 1 + 1 / sharpness
+        u = memberships(costs, alpha)
+        objectives = (u**alpha * costs).sum(axis=1)
     assert np.allclose(centres.costs(block), costs, rtol=1e-13)
     assert np.array_equal(centres.labels(block), costs.argmin(axis=1))
     assert np.allclose(centres.memberships(block), u, rtol=1e-11, atol=1e-15)
     assert np.allclose(centres.predict_with_confidence(block)[2], u.max(axis=1))
     assert np.allclose(centres.row_objectives(block), objectives)
 
-    resp, stats = u**alpha * block.weights[:, None], centres.e_step(block)
+    resp = u**alpha * block.weights[:, None]
+    stats = centres.e_step(block)
     counts = np.zeros(centres.table.shape)
     for codes, offset in zip(block.codes, centres.layout.offsets, strict=False):
         np.add.at(counts, codes + offset, resp)
@@ -64,7 +77,8 @@ def test_hamming_kernel_equals_the_general_one(columns):
 
 def test_correlated_classes_equal_scipy():
     rng = np.random.default_rng(0)
-    numbers, labels = rng.normal(size=(5, 5)) @ rng.normal(size=(5, 203)), rng.integers(3, size=203).astype(np.int32)
+    numbers = rng.normal(size=(5, 5)) @ rng.normal(size=(5, 203))
+    labels = rng.integers(3, size=203).astype(np.int32)
     block = Block(np.zeros((0, 203), np.uint8), numbers)
     family = Mixture.over(block, Layout.of([]), np.ones(5), smoothing=0.0).with_correlations(np.ones(5), 0.0)
 
@@ -81,15 +95,19 @@ def test_correlated_classes_equal_scipy():
 @pytest.mark.parametrize("seed", range(6))
 def test_counting_columns_jointly_equals_counting_each(seed):
     rng = np.random.default_rng(seed)
-    widths, k, n = rng.choice([3, 4, 9, 200], 11), int(rng.integers(1, 9)), 9_001
-    codes, labels = np.array([rng.integers(width, size=n) for width in widths], np.uint8), rng.integers(k, size=n)
-    block = Block(codes, np.zeros((0, n)), rng.random(n * (seed % 2)))
+    n = 9_001
+    widths = rng.choice([3, 4, 9, 200], 11)
+    k = int(rng.integers(1, 9))
+    codes = np.array([rng.integers(width, size=n) for width in widths], np.uint8)
+    labels = rng.integers(k, size=n)
+    weights = rng.random(n) if seed % 2 else np.zeros(0)
+    block = Block(codes, np.zeros((0, n)), weights)
     expected = [
-        np.bincount(c.astype(int) * k + labels, block.row_weights, w * k) for c, w in zip(codes, widths, strict=True)
+        np.bincount(column.astype(int) * k + labels, block.row_weights, width * k)
+        for column, width in zip(codes, widths, strict=True)
     ]
-    assert np.allclose(
-        Layout.of(widths).sufficient_stats(block, labels.astype(np.int32), k).counts.ravel(), np.concatenate(expected)
-    )
+    stats = Layout.of(widths).sufficient_stats(block, labels.astype(np.int32), k)
+    assert np.allclose(stats.counts.ravel(), np.concatenate(expected))
 
 
 @pytest.mark.parametrize("levels", [1, 300, 40_000])

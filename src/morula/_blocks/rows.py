@@ -10,7 +10,7 @@ import numpy as np
 
 from morula._blocks.block import Block, join, unique_rows
 from morula._blocks.local import BlockStore, MemoryStore
-from morula._kernels.recode import sort_keys
+from morula._kernels.hashing import sort_keys
 from morula._types import Array
 
 R = TypeVar("R")

@@ -1,254 +1,77 @@
-"""The pass that every method shares: the cost of each row under each centre, and what follows from it.
+"""Assignment and the E step: the cost of each row under each centre, and what follows from it.
 
-A centre is a column of `table[level, cluster]` for the categories, and of `normal[3 * column + part, cluster]`
-for the numbers, whose three parts are a mean, a precision and a constant. Blank numbers cost nothing.
-`whiten` holds a lower triangle for each cluster, row by row, when the numbers are correlated.
+A centre is one column of each of four tables, and a row's cost is the sum of what they give:
+
+- `bias`, of shape (1, k), is the same for every row.
+- `table`, of shape (n_levels, k), has the cost of each level. Column c's levels start at `offsets[c]`.
+- `normal`, of shape (3 * n_numbers, k), has a mean, a precision and a constant for each number, which costs
+  (x - mean)² * precision + constant. A missing number costs nothing.
+- `precision_cholesky`, of shape (n_numbers * (n_numbers + 1) / 2, k), has a lower triangle, row by row, by which the
+  residuals x - mean are multiplied first. It has no rows unless the numbers are correlated.
+
+In the helpers all tables are flat, with rows padded from k to `width`, a multiple of N_LANES. `group` is the first
+cluster of the eight that are in the lanes. The helpers work on one tile: the `n_rows` rows from `first`.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from morula._kernels.jit import helper, kernel
-from morula._kernels.simd import (
-    WIDTH,
-    add_to,
-    aligned_zeros,
-    exp,
-    first_equal,
-    lane_min,
-    lane_sum,
-    load,
-    minimum,
-    padded,
-    power,
-    splat,
-    store,
-    unpadded,
-)
+from morula._kernels.padding import aligned_zeros, padded, unpadded
+from morula._kernels.simd import N_LANES, add_to, first_equal, lane_min, lane_sum, load, minimum, splat, store
+from morula._kernels.simd_math import exp, power
 from morula._types import Array
 
-_FAR = 1e200  # the cost of the lanes past k
-_BUNCH = 4  # rows that share each load of a covariance
-_TILE = 32  # rows treated together, so that their chains of dependent steps overlap
+# What `evaluate_costs` is to compute besides the labels and the lowest costs.
+NEAREST = 0  # nothing
+COSTS = 1  # `per_row` of shape (n_rows, k)
+MEMBERSHIPS = 2  # `per_row` of shape (n_rows, k)
+CONFIDENCE = 3  # `per_row` of shape (n_rows, 1): the highest membership
+OBJECTIVE = 4  # `per_row` of shape (n_rows, 1): the row's part of the objective
+STATS = 5  # the sufficient statistics and the objective
+
+_PADDING_COST = 1e200  # of the lanes past k, so that no row chooses them
+_TILE_ROWS = 32  # treated together, so that their chains of dependent steps overlap
+# The loops that use these two are unrolled by hand, and must change with them.
+_BATCH_ROWS = 4  # share each load of a Cholesky factor
+_COLUMNS_PER_STORE = 4  # are added in registers before the sum goes to memory
 
 
-@helper
-def _fill_gaps(numbers: Array, first: int, rows: int, normal: Array, width: int, group: int, gaps: Array) -> None:
-    """gaps[column, row] from the means of one group of clusters, for _BUNCH rows; 0 for a blank or no row."""
-    for d in range(len(numbers)):
-        mean = load(normal, 3 * d * width + group)
-        for i in range(_BUNCH):
-            x = numbers[d, np.uint64(first + i)] if i < rows else np.nan
-            store(gaps, (d * _BUNCH + i) * WIDTH, splat(x) - mean if x == x else splat(0.0))
+class Evaluation(NamedTuple):
+    """The result of `evaluate_costs`. What was not wanted is empty or 0."""
+
+    labels: Array  # (n_rows,)
+    lowest_costs: Array  # (n_rows,)
+    per_row: Array  # (n_rows, k) or (n_rows, 1)
+    weight_sums: Array  # (k,)
+    counts: Array  # (n_levels, k)
+    moments: Array  # (3 * n_numbers, k): weight, sum and sum of squares
+    cross: Array  # as `precision_cholesky`: summed products of residuals
+    objective: float
 
 
-@helper
-def _add_correlated(
-    numbers: Array,
-    first: int,
-    rows: int,
-    normal: Array,
-    precision_cholesky: Array,
-    width: int,
-    gaps: Array,
-    costs: Array,
-) -> None:
-    for group in range(0, width, WIDTH):
-        for start in range(0, rows, _BUNCH):
-            _fill_gaps(numbers, first + start, rows - start, normal, width, group, gaps)
-            for d in range(len(numbers)):
-                at = d * (d + 1) // 2 * width + group
-                a = b = c = f = splat(0.0)
-                for e in range(d + 1):
-                    factor, gap = load(precision_cholesky, at + e * width), e * _BUNCH * WIDTH
-                    a, b = a + factor * load(gaps, gap), b + factor * load(gaps, gap + WIDTH)
-                    c, f = c + factor * load(gaps, gap + 2 * WIDTH), f + factor * load(gaps, gap + 3 * WIDTH)
-                at = 3 * d * width + group
-                precision, constant = load(normal, at + width), load(normal, at + 2 * width)
-                for i, white in enumerate((a, b, c, f)):
-                    if start + i < rows and not math.isnan(numbers[d, np.uint64(first + start + i)]):
-                        add_to(costs, (start + i) * width + group, white * white * precision + constant)
+class _Centres(NamedTuple):
+    bias: Array
+    table: Array
+    normal: Array
+    precision_cholesky: Array
 
 
-@helper
-def _add_independent(numbers: Array, first: int, rows: int, normal: Array, width: int, costs: Array) -> None:
-    for d in range(len(numbers)):
-        for group in range(0, width, WIDTH):
-            at = 3 * d * width + group
-            mean, precision, constant = (
-                load(normal, at),
-                load(normal, at + width),
-                load(normal, at + 2 * width),
-            )
-            for i in range(rows):
-                x = numbers[d, np.uint64(first + i)]
-                if x == x:
-                    gap = splat(x) - mean
-                    add_to(costs, i * width + group, gap * gap * precision + constant)
+class _Stats(NamedTuple):
+    weight_sums: Array
+    counts: Array
+    moments: Array
+    cross: Array
 
 
-@helper
-def _fill_costs(
-    codes: Array,
-    numbers: Array,
-    first: int,
-    rows: int,
-    offsets: Array,
-    model: tuple[Array, Array, Array, Array],
-    gaps: Array,
-    costs: Array,
-) -> None:
-    bias, table, normal, precision_cholesky = model
-    width = len(bias)
-    for group in range(0, width, WIDTH):
-        for i in range(rows):
-            store(costs, i * width + group, load(bias, group))
-    grouped = len(codes) // 4 * 4
-    for column in range(0, grouped, 4):  # four columns for each store
-        a, b, c, d = offsets[column], offsets[column + 1], offsets[column + 2], offsets[column + 3]
-        for group in range(0, width, WIDTH):
-            for i in range(rows):
-                row = np.uint64(first + i)
-                total = load(table, (a + np.intp(codes[column, row])) * width + group)
-                total = total + load(table, (b + np.intp(codes[column + 1, row])) * width + group)
-                total = total + load(table, (c + np.intp(codes[column + 2, row])) * width + group)
-                total = total + load(table, (d + np.intp(codes[column + 3, row])) * width + group)
-                add_to(costs, i * width + group, total)
-    for column in range(grouped, len(codes)):
-        base = offsets[column] * width
-        for group in range(0, width, WIDTH):
-            for i in range(rows):
-                level = np.intp(codes[column, np.uint64(first + i)])
-                add_to(costs, i * width + group, load(table, base + group + level * width))
-    if len(precision_cholesky):
-        _add_correlated(numbers, first, rows, normal, precision_cholesky, width, gaps, costs)
-    else:
-        _add_independent(numbers, first, rows, normal, width, costs)
+class _Softness(NamedTuple):
+    """How costs become memberships: in proportion to e^-cost for a likelihood, and else to cost^-sharpness."""
 
-
-@helper
-def _find_nearest(costs: Array, rows: int, width: int, first: int, labels: Array, lowest: Array) -> None:
-    for i in range(rows):
-        low = load(costs, i * width)
-        for group in range(WIDTH, width, WIDTH):
-            low = minimum(low, load(costs, i * width + group))
-        lowest[first + i] = least = lane_min(low)
-        for group in range(0, width, WIDTH):
-            lane = first_equal(load(costs, i * width + group), splat(least))
-            if lane < WIDTH:
-                labels[first + i] = group + lane
-                break
-
-
-@helper
-def _soften(costs: Array, rows: int, width: int, lowest: Array, sharpness: float, shares: Array, sums: Array) -> None:
-    """Memberships before they are divided by `sums`: e^-cost if `sharpness` is 0, else cost^-sharpness."""
-    for i in range(rows):
-        least = splat(lowest[i])
-        total = splat(0.0)
-        if sharpness > 0 and lowest[i] <= 0:
-            for at in range(i * width, (i + 1) * width):
-                shares[at] = 1.0 if costs[at] <= 0 else 0.0
-        for at in range(i * width, (i + 1) * width, WIDTH):
-            if sharpness == 0:
-                store(shares, at, exp(least - load(costs, at)))
-            elif lowest[i] > 0:
-                store(shares, at, power(least / load(costs, at), sharpness))
-            total = total + load(shares, at)
-        sums[i] = lane_sum(total)
-
-
-@helper
-def _objective(least: float, total: float, sharpness: float) -> float:
-    """A row's negative log likelihood or, if fuzzy, its Σ u^α d."""
-    return least - math.log(total) if sharpness == 0 else least * math.exp(-math.log(total) / sharpness)
-
-
-@helper
-def _pulls(
-    costs: Array,
-    at: int,
-    width: int,
-    least: float,
-    total: float,
-    softness: tuple[float, float],
-    shares: Array,
-) -> float:
-    """Turn one row's shares into its pull on each centre (u, or u^α if fuzzy); return its objective."""
-    sharpness, hesitation = softness
-    objective = _objective(least, total, sharpness)
-    if sharpness == 0:
-        for lane in range(at, at + width, WIDTH):
-            store(shares, lane, load(shares, lane) * splat(1 / total))
-        return objective
-    alpha = 1 + 1 / sharpness
-    scale = objective / (least * total) if least > 0 else total**-alpha
-    for lane in range(at, at + width, WIDTH):
-        share = load(shares, lane)
-        if hesitation > 0:
-            doubt = power(splat(1.0) - power(share * splat(1 / total), hesitation), 1 / hesitation)
-            store(shares, lane, power(splat(1.0) - doubt, alpha))
-        elif least > 0:  # t^α = t · (least / cost), which saves a power
-            store(shares, lane, share * splat(least * scale) / load(costs, lane))
-        else:
-            store(shares, lane, share * splat(scale))
-    return objective
-
-
-@helper
-def _add_cross(
-    numbers: Array, first: int, rows: int, normal: Array, width: int, resp: Array, gaps: Array, cross: Array
-) -> None:
-    for group in range(0, width, WIDTH):
-        for start in range(0, rows, _BUNCH):
-            _fill_gaps(numbers, first + start, rows - start, normal, width, group, gaps)
-            row, at = start * width + group, group
-            for d in range(len(numbers)):
-                gap = d * _BUNCH * WIDTH
-                a, b = load(gaps, gap) * load(resp, row), load(gaps, gap + WIDTH) * load(resp, row + width)
-                c = load(gaps, gap + 2 * WIDTH) * load(resp, row + 2 * width)
-                f = load(gaps, gap + 3 * WIDTH) * load(resp, row + 3 * width)
-                for gap in range(0, (d + 1) * _BUNCH * WIDTH, _BUNCH * WIDTH):
-                    early = a * load(gaps, gap) + b * load(gaps, gap + WIDTH)
-                    add_to(cross, at, early + c * load(gaps, gap + 2 * WIDTH) + f * load(gaps, gap + 3 * WIDTH))
-                    at += width
-
-
-@helper
-def _add_tallies(
-    codes: Array,
-    numbers: Array,
-    first: int,
-    rows: int,
-    offsets: Array,
-    resp: Array,
-    sums: tuple[Array, Array, Array],
-) -> None:
-    mass, counts, moments = sums
-    width = len(mass)
-    for group in range(0, width, WIDTH):
-        for i in range(rows):  # by row, since two additions in a row to one level would wait for each other
-            pull = load(resp, i * width + group)
-            add_to(mass, group, pull)
-            for column in range(len(codes)):
-                level = offsets[column] + np.intp(codes[column, np.uint64(first + i)])
-                add_to(counts, level * width + group, pull)
-        for d in range(len(numbers)):
-            seen = total = squares = splat(0.0)
-            for i in range(rows):
-                x = numbers[d, np.uint64(first + i)]
-                if x == x:
-                    pull = load(resp, i * width + group)
-                    seen = seen + pull
-                    total = total + pull * splat(x)
-                    squares = squares + pull * splat(x * x)
-            add_to(moments, 3 * d * width + group, seen)
-            add_to(moments, (3 * d + 1) * width + group, total)
-            add_to(moments, (3 * d + 2) * width + group, squares)
-
-
-NEAREST, COSTS, MEMBERSHIPS, CONFIDENCE, OBJECTIVE, TALLY = range(6)
+    is_likelihood: bool
+    sharpness: float  # 1 / (α - 1) for the fuzziness α
+    hesitation: float  # the parameter of Yager's complement, or 0 for ordinary fuzzy sets
 
 
 @kernel
@@ -261,54 +84,317 @@ def evaluate_costs(
     table: Array,
     normal: Array,
     precision_cholesky: Array,
-    softness: tuple[float, float],
+    is_likelihood: bool,
+    sharpness: float,
+    hesitation: float,
     wanted: int,
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array, float]:
-    """Labels and lowest costs, then what is `wanted`: a value for each row, or the soft tallies.
+    """The fields of an `Evaluation`, in O(n_rows * n_columns * k / 8). Ties go to the lowest cluster.
 
-    O(rows x columns x k / 8). Ties go to the lowest index. Empty `weights` mean 1.
+    `codes` has shape (n_categorical, n_rows) and `numbers` (n_numbers, n_rows). Empty `weights` mean 1.
     """
-    n, k = codes.shape[1], bias.shape[1]
-    width = (k + WIDTH - 1) // WIDTH * WIDTH
-    model = (
-        padded(bias, width, _FAR),
+    n_all_rows, k = codes.shape[1], bias.shape[1]
+    width = (k + N_LANES - 1) // N_LANES * N_LANES
+    softness = _Softness(is_likelihood, sharpness, hesitation)
+    centres = _Centres(
+        padded(bias, width, _PADDING_COST),
         padded(table, width, 0.0),
         padded(normal, width, 0.0),
         padded(precision_cholesky, width, 0.0),
     )
-    tallied = width if wanted == TALLY else 0
-    sums = aligned_zeros(tallied), aligned_zeros(len(table) * tallied), aligned_zeros(len(normal) * tallied)
-    cross = aligned_zeros(len(precision_cholesky) * tallied)
-    costs, shares = aligned_zeros(_TILE * width), aligned_zeros(_TILE * width)
-    gaps, totals = aligned_zeros(len(numbers) * _BUNCH * WIDTH), aligned_zeros(_TILE)
-    labels, lowest = np.zeros(n, np.int32), np.zeros(n)
-    per_row = np.empty((n, k if wanted in (COSTS, MEMBERSHIPS) else 1 if wanted in (CONFIDENCE, OBJECTIVE) else 0))
+
+    labels = np.zeros(n_all_rows, np.int32)
+    lowest = np.zeros(n_all_rows)
+    per_row = np.empty((n_all_rows, _values_per_row(wanted, k)))
+    stats_width = width if wanted == STATS else 0
+    stats = _Stats(
+        aligned_zeros(stats_width),
+        aligned_zeros(len(table) * stats_width),
+        aligned_zeros(len(normal) * stats_width),
+        aligned_zeros(len(precision_cholesky) * stats_width),
+    )
     objective = 0.0
-    for first in range(0, n, _TILE):
-        rows = min(_TILE, n - first)
-        _fill_costs(codes, numbers, first, rows, offsets, model, gaps, costs)
-        _find_nearest(costs, rows, width, first, labels, lowest)
-        if wanted >= MEMBERSHIPS:
-            _soften(costs, rows, width, lowest[first:], softness[0], shares, totals)
-        if wanted == TALLY:
-            for i in range(rows):
+
+    # Scratch space for one tile. A row's memberships are its `shares` divided by its entry in `share_sums`.
+    costs = aligned_zeros(_TILE_ROWS * width)
+    shares = aligned_zeros(_TILE_ROWS * width)
+    share_sums = aligned_zeros(_TILE_ROWS)
+    residuals = aligned_zeros(len(numbers) * _BATCH_ROWS * N_LANES)
+
+    for first in range(0, n_all_rows, _TILE_ROWS):
+        n_rows = min(_TILE_ROWS, n_all_rows - first)
+        _fill_category_costs(codes, first, n_rows, offsets, centres, costs)
+        if len(precision_cholesky):
+            _add_correlated_costs(numbers, first, n_rows, centres, residuals, costs)
+        else:
+            _add_independent_costs(numbers, first, n_rows, centres.normal, width, costs)
+        _find_nearest(costs, first, n_rows, width, labels, lowest)
+        if wanted not in (NEAREST, COSTS):
+            _fill_shares(costs, n_rows, width, lowest[first:], softness, shares, share_sums)
+
+        if wanted == STATS:
+            for i in range(n_rows):
                 weight = weights[first + i] if len(weights) else 1.0
-                objective += weight * _pulls(costs, i * width, width, lowest[first + i], totals[i], softness, shares)
-                for at in range(i * width, (i + 1) * width, WIDTH):
-                    store(shares, at, load(shares, at) * splat(weight))
-            _add_tallies(codes, numbers, first, rows, offsets, shares, sums)
-            if len(cross):
-                _add_cross(numbers, first, rows, model[2], width, shares, gaps, cross)
+                row_objective = _row_objective(lowest[first + i], share_sums[i], softness)
+                objective += weight * row_objective
+                _shares_to_resp(
+                    costs, i * width, width, lowest[first + i], share_sums[i], row_objective, softness, shares
+                )
+                for index in range(i * width, (i + 1) * width, N_LANES):
+                    store(shares, index, load(shares, index) * splat(weight))
+            _add_stats(codes, numbers, first, n_rows, offsets, shares, stats)
+            if len(stats.cross):
+                _add_cross_products(numbers, first, n_rows, centres.normal, width, shares, residuals, stats.cross)
         elif wanted == CONFIDENCE:
-            for i in range(rows):
-                per_row[first + i, 0] = 1 / totals[i]
+            for i in range(n_rows):
+                per_row[first + i, 0] = 1 / share_sums[i]  # the nearest centre's share is 1
         elif wanted == OBJECTIVE:
-            for i in range(rows):
-                per_row[first + i, 0] = _objective(lowest[first + i], totals[i], softness[0])
-        elif wanted != NEAREST:
-            for i in range(rows):
+            for i in range(n_rows):
+                per_row[first + i, 0] = _row_objective(lowest[first + i], share_sums[i], softness)
+        elif wanted in (COSTS, MEMBERSHIPS):
+            for i in range(n_rows):
                 for j in range(k):
-                    at = i * width + j
-                    per_row[first + i, j] = costs[at] if wanted == COSTS else shares[at] / totals[i]
-    mass, counts, moments = sums[0][:k].copy(), unpadded(sums[1], width, k), unpadded(sums[2], width, k)
-    return labels, lowest, per_row, mass, counts, moments, unpadded(cross, width, k), objective
+                    index = i * width + j
+                    per_row[first + i, j] = costs[index] if wanted == COSTS else shares[index] / share_sums[i]
+
+    weight_sums = stats.weight_sums[:k].copy()
+    counts = unpadded(stats.counts, width, k)
+    moments = unpadded(stats.moments, width, k)
+    cross = unpadded(stats.cross, width, k)
+    # A plain tuple: to build a named one numba would call into Python, where a Ctrl-C can land.
+    return labels, lowest, per_row, weight_sums, counts, moments, cross, objective
+
+
+@helper
+def _values_per_row(wanted: int, k: int) -> int:
+    if wanted in (COSTS, MEMBERSHIPS):
+        return k
+    if wanted in (CONFIDENCE, OBJECTIVE):
+        return 1
+    return 0
+
+
+# Costs
+
+
+@helper
+def _fill_category_costs(
+    codes: Array, first: int, n_rows: int, offsets: Array, centres: _Centres, costs: Array
+) -> None:
+    """Set `costs[row, cluster]` to the bias plus the costs of the row's levels."""
+    bias, table = centres.bias, centres.table
+    width = len(bias)
+    for group in range(0, width, N_LANES):
+        for i in range(n_rows):
+            store(costs, i * width + group, load(bias, group))
+
+    n_unrolled = len(codes) // _COLUMNS_PER_STORE * _COLUMNS_PER_STORE
+    for column in range(0, n_unrolled, _COLUMNS_PER_STORE):
+        offset0, offset1 = offsets[column], offsets[column + 1]
+        offset2, offset3 = offsets[column + 2], offsets[column + 3]
+        for group in range(0, width, N_LANES):
+            for i in range(n_rows):
+                row = np.uint64(first + i)
+                cost = load(table, (offset0 + np.intp(codes[column, row])) * width + group)
+                cost = cost + load(table, (offset1 + np.intp(codes[column + 1, row])) * width + group)
+                cost = cost + load(table, (offset2 + np.intp(codes[column + 2, row])) * width + group)
+                cost = cost + load(table, (offset3 + np.intp(codes[column + 3, row])) * width + group)
+                add_to(costs, i * width + group, cost)
+
+    for column in range(n_unrolled, len(codes)):
+        column_start = offsets[column] * width
+        for group in range(0, width, N_LANES):
+            for i in range(n_rows):
+                code = np.intp(codes[column, np.uint64(first + i)])
+                add_to(costs, i * width + group, load(table, column_start + group + code * width))
+
+
+@helper
+def _add_independent_costs(numbers: Array, first: int, n_rows: int, normal: Array, width: int, costs: Array) -> None:
+    for d in range(len(numbers)):
+        for group in range(0, width, N_LANES):
+            index = 3 * d * width + group
+            mean = load(normal, index)
+            precision = load(normal, index + width)
+            constant = load(normal, index + 2 * width)
+            for i in range(n_rows):
+                x = numbers[d, np.uint64(first + i)]
+                if not math.isnan(x):
+                    residual = splat(x) - mean
+                    add_to(costs, i * width + group, residual * residual * precision + constant)
+
+
+@helper
+def _add_correlated_costs(
+    numbers: Array, first: int, n_rows: int, centres: _Centres, residuals: Array, costs: Array
+) -> None:
+    normal, precision_cholesky = centres.normal, centres.precision_cholesky
+    width = len(centres.bias)
+    for group in range(0, width, N_LANES):
+        for batch in range(0, n_rows, _BATCH_ROWS):
+            _fill_residuals(numbers, first + batch, n_rows - batch, normal, width, group, residuals)
+            for d in range(len(numbers)):
+                # For each row of the batch, z is row d of the triangle times the residuals.
+                triangle_row = d * (d + 1) // 2 * width + group
+                z0 = z1 = z2 = z3 = splat(0.0)
+                for e in range(d + 1):
+                    factor = load(precision_cholesky, triangle_row + e * width)
+                    start = e * _BATCH_ROWS * N_LANES
+                    z0 = z0 + factor * load(residuals, start)
+                    z1 = z1 + factor * load(residuals, start + N_LANES)
+                    z2 = z2 + factor * load(residuals, start + 2 * N_LANES)
+                    z3 = z3 + factor * load(residuals, start + 3 * N_LANES)
+                index = 3 * d * width + group
+                precision = load(normal, index + width)
+                constant = load(normal, index + 2 * width)
+                for i, z in enumerate((z0, z1, z2, z3)):
+                    if batch + i < n_rows and not math.isnan(numbers[d, np.uint64(first + batch + i)]):
+                        add_to(costs, (batch + i) * width + group, z * z * precision + constant)
+
+
+@helper
+def _fill_residuals(
+    numbers: Array, first: int, n_rows: int, normal: Array, width: int, group: int, residuals: Array
+) -> None:
+    """Set `residuals[number, row, lane]` for one batch of rows. It is 0 for a missing number, and past `n_rows`."""
+    for d in range(len(numbers)):
+        mean = load(normal, 3 * d * width + group)
+        for i in range(_BATCH_ROWS):
+            x = numbers[d, np.uint64(first + i)] if i < n_rows else np.nan
+            residual = splat(0.0) if math.isnan(x) else splat(x) - mean
+            store(residuals, (d * _BATCH_ROWS + i) * N_LANES, residual)
+
+
+@helper
+def _find_nearest(costs: Array, first: int, n_rows: int, width: int, labels: Array, lowest: Array) -> None:
+    for i in range(n_rows):
+        lowest_by_lane = load(costs, i * width)
+        for group in range(N_LANES, width, N_LANES):
+            lowest_by_lane = minimum(lowest_by_lane, load(costs, i * width + group))
+        lowest_cost = lane_min(lowest_by_lane)
+        lowest[first + i] = lowest_cost
+        for group in range(0, width, N_LANES):
+            lane = first_equal(load(costs, i * width + group), splat(lowest_cost))
+            if lane < N_LANES:
+                labels[first + i] = group + lane
+                break
+
+
+# Memberships
+
+
+@helper
+def _fill_shares(
+    costs: Array, n_rows: int, width: int, lowest: Array, softness: _Softness, shares: Array, share_sums: Array
+) -> None:
+    """Set `shares[row, cluster]` to the memberships, scaled so that each row's highest is 1."""
+    for i in range(n_rows):
+        lowest_cost = splat(lowest[i])
+        share_sum = splat(0.0)
+        if not softness.is_likelihood and lowest[i] <= 0:  # a row that lies on a centre belongs to it alone
+            for index in range(i * width, (i + 1) * width):
+                shares[index] = 1.0 if costs[index] <= 0 else 0.0
+        for index in range(i * width, (i + 1) * width, N_LANES):
+            if softness.is_likelihood:
+                store(shares, index, exp(lowest_cost - load(costs, index)))
+            elif lowest[i] > 0:
+                store(shares, index, power(lowest_cost / load(costs, index), softness.sharpness))
+            share_sum = share_sum + load(shares, index)
+        share_sums[i] = lane_sum(share_sum)
+
+
+@helper
+def _row_objective(lowest_cost: float, share_sum: float, softness: _Softness) -> float:
+    """A row's negative log likelihood or, if fuzzy, its Σ u^α d."""
+    if softness.is_likelihood:
+        return lowest_cost - math.log(share_sum)
+    return lowest_cost * math.exp(-math.log(share_sum) / softness.sharpness)
+
+
+@helper
+def _shares_to_resp(
+    costs: Array,
+    start: int,
+    width: int,
+    lowest_cost: float,
+    share_sum: float,
+    objective: float,
+    softness: _Softness,
+    shares: Array,
+) -> None:
+    """Replace the row of `shares` at `start` by its responsibilities: the memberships u or, if fuzzy, u^α."""
+    if softness.is_likelihood:
+        for index in range(start, start + width, N_LANES):
+            store(shares, index, load(shares, index) * splat(1 / share_sum))
+        return
+    alpha = 1 + 1 / softness.sharpness
+    hesitation = softness.hesitation
+    # Both are share_sum^-α, and the first saves a power.
+    scale = objective / (lowest_cost * share_sum) if lowest_cost > 0 else share_sum**-alpha
+    for index in range(start, start + width, N_LANES):
+        share = load(shares, index)
+        if hesitation > 0:
+            membership = share * splat(1 / share_sum)
+            non_membership = power(splat(1.0) - power(membership, hesitation), 1 / hesitation)
+            store(shares, index, power(splat(1.0) - non_membership, alpha))
+        elif lowest_cost > 0:  # share^α = share * lowest_cost / cost, which saves a power
+            store(shares, index, share * splat(lowest_cost * scale) / load(costs, index))
+        else:
+            store(shares, index, share * splat(scale))
+
+
+# Sufficient statistics
+
+
+@helper
+def _add_stats(
+    codes: Array, numbers: Array, first: int, n_rows: int, offsets: Array, resp: Array, stats: _Stats
+) -> None:
+    """Add the rows, weighted by `resp[row, cluster]`, to the weight sums, counts and moments."""
+    weight_sums, counts, moments = stats.weight_sums, stats.counts, stats.moments
+    width = len(weight_sums)
+    for group in range(0, width, N_LANES):
+        for i in range(n_rows):  # by row, since successive additions to one level would wait for each other
+            row_resp = load(resp, i * width + group)
+            add_to(weight_sums, group, row_resp)
+            for column in range(len(codes)):
+                level = offsets[column] + np.intp(codes[column, np.uint64(first + i)])
+                add_to(counts, level * width + group, row_resp)
+        for d in range(len(numbers)):
+            observed = sums = squares = splat(0.0)
+            for i in range(n_rows):
+                x = numbers[d, np.uint64(first + i)]
+                if not math.isnan(x):
+                    row_resp = load(resp, i * width + group)
+                    observed = observed + row_resp
+                    sums = sums + row_resp * splat(x)
+                    squares = squares + row_resp * splat(x * x)
+            add_to(moments, 3 * d * width + group, observed)
+            add_to(moments, (3 * d + 1) * width + group, sums)
+            add_to(moments, (3 * d + 2) * width + group, squares)
+
+
+@helper
+def _add_cross_products(
+    numbers: Array, first: int, n_rows: int, normal: Array, width: int, resp: Array, residuals: Array, cross: Array
+) -> None:
+    """Add resp * residual[d] * residual[e], for each e <= d, to the lower triangles in `cross`."""
+    stride = _BATCH_ROWS * N_LANES  # from one number's residuals to the next's
+    for group in range(0, width, N_LANES):
+        for batch in range(0, n_rows, _BATCH_ROWS):
+            _fill_residuals(numbers, first + batch, n_rows - batch, normal, width, group, residuals)
+            resp_start = batch * width + group
+            cross_index = group
+            for d in range(len(numbers)):
+                d_start = d * stride
+                weighted0 = load(residuals, d_start) * load(resp, resp_start)
+                weighted1 = load(residuals, d_start + N_LANES) * load(resp, resp_start + width)
+                weighted2 = load(residuals, d_start + 2 * N_LANES) * load(resp, resp_start + 2 * width)
+                weighted3 = load(residuals, d_start + 3 * N_LANES) * load(resp, resp_start + 3 * width)
+                for e_start in range(0, (d + 1) * stride, stride):
+                    products = weighted0 * load(residuals, e_start)
+                    products = products + weighted1 * load(residuals, e_start + N_LANES)
+                    products = products + weighted2 * load(residuals, e_start + 2 * N_LANES)
+                    products = products + weighted3 * load(residuals, e_start + 3 * N_LANES)
+                    add_to(cross, cross_index, products)
+                    cross_index += width

@@ -1,63 +1,81 @@
-"""The M step of latent classes: from tallies to the tables that `sweep` reads."""
+"""The M step of latent classes: from sufficient statistics to the tables that costs.py describes.
+
+Two things draw a class's variance towards the one within all classes: `smoothing` adds that many rows with the common
+variance to each class, and the result then moves the fraction `pooling` of the remaining way.
+"""
 
 import math
 
 import numpy as np
 
-from morula._kernels.jit import kernel
+from morula._kernels.jit import helper, kernel
 from morula._types import Array
 
-_TINY = 1e-100
+_TINY = 1e-100  # keeps an empty class from a division by 0 or a log of 0
+_MEAN_PRIOR_WEIGHT = 1e-9  # of the overall mean in each class's, which a class with no values then takes
+_MIN_CONDITIONAL_VARIANCE = 1e-9  # of a number, given those before it
 
 
 @kernel
 def class_tables(
-    mass: Array,
+    weight_sums: Array,
     counts: Array,
     moments: Array,
     offsets: Array,
-    weights: Array,
+    column_weights: Array,
     priors: Array,
-    floors: Array,
+    variance_floors: Array,
     smoothing: float,
     pooling: float,
 ) -> tuple[Array, Array, Array]:
-    """-log of each class's share, of each level's probability, and of each number's normal density."""
-    k, columns = len(mass), len(offsets) - 1
-    bias, table, normal = np.zeros(k), np.zeros(counts.shape), np.zeros(moments.shape)
-    everyone = 0.0
+    """`bias` (k,), `table` and `normal`: -log of each class's share, level's probability and number's density.
+
+    `column_weights` lists the categorical columns and then the numeric ones. `priors` (n_levels,) are counts that
+    are added to each class; a level whose prior is 0 costs nothing.
+    """
+    k, n_categorical = len(weight_sums), len(offsets) - 1
+    bias = np.zeros(k)
+    table = np.zeros(counts.shape)
+    normal = np.zeros(moments.shape)
+    total_weight = 0.0
     for j in range(k):
-        everyone += mass[j]
+        total_weight += weight_sums[j]
     for j in range(k):
-        bias[j] = -math.log(mass[j] / everyone + _TINY)
-        for column in range(columns):
-            total = 0.0
-            for level in range(offsets[column], offsets[column + 1]):
-                total += counts[level, j] + priors[level] if priors[level] > 0 else 0.0
+        bias[j] = -math.log(weight_sums[j] / total_weight + _TINY)
+        for column in range(n_categorical):
+            column_sum = 0.0
             for level in range(offsets[column], offsets[column + 1]):
                 if priors[level] > 0:
-                    table[level, j] = -weights[column] * math.log((counts[level, j] + priors[level]) / total)
-    for d in range(len(floors)):
-        seen, sums, squares, weight = (
-            moments[3 * d],
-            moments[3 * d + 1],
-            moments[3 * d + 2],
-            weights[columns + d],
-        )
-        rows = centre = within = 0.0
-        for j in range(k):
-            rows += seen[j]
-            centre += sums[j]
-            within += squares[j] - sums[j] ** 2 / (seen[j] + _TINY)
-        centre, within = centre / (rows + _TINY), within / (rows + _TINY)
-        for j in range(k):
-            mean = (sums[j] + 1e-9 * centre) / (seen[j] + 1e-9)
-            own = (squares[j] - sums[j] ** 2 / (seen[j] + _TINY) + smoothing * within) / (seen[j] + smoothing + _TINY)
-            variance = max((1 - pooling) * own + pooling * within, floors[d])
-            normal[3 * d, j] = mean
-            normal[3 * d + 1, j] = weight / (2 * variance)
-            normal[3 * d + 2, j] = weight * math.log(2 * math.pi * variance) / 2
+                    column_sum += counts[level, j] + priors[level]
+            for level in range(offsets[column], offsets[column + 1]):
+                if priors[level] > 0:
+                    probability = (counts[level, j] + priors[level]) / column_sum
+                    table[level, j] = -column_weights[column] * math.log(probability)
+    for d in range(len(variance_floors)):
+        _fill_normal(moments, d, column_weights[n_categorical + d], variance_floors[d], smoothing, pooling, normal)
     return bias, table, normal
+
+
+@helper
+def _fill_normal(
+    moments: Array, d: int, column_weight: float, variance_floor: float, smoothing: float, pooling: float, normal: Array
+) -> None:
+    """Set the mean, precision and constant of number d in every class."""
+    observed, sums, squares = moments[3 * d], moments[3 * d + 1], moments[3 * d + 2]
+    all_observed = all_sums = all_scatter = 0.0
+    for j in range(len(observed)):
+        all_observed += observed[j]
+        all_sums += sums[j]
+        all_scatter += squares[j] - sums[j] ** 2 / (observed[j] + _TINY)
+    overall_mean = all_sums / (all_observed + _TINY)
+    common_variance = all_scatter / (all_observed + _TINY)
+    for j in range(len(observed)):
+        scatter = squares[j] - sums[j] ** 2 / (observed[j] + _TINY)
+        smoothed = (scatter + smoothing * common_variance) / (observed[j] + smoothing + _TINY)
+        variance = max((1 - pooling) * smoothed + pooling * common_variance, variance_floor)
+        normal[3 * d, j] = (sums[j] + _MEAN_PRIOR_WEIGHT * overall_mean) / (observed[j] + _MEAN_PRIOR_WEIGHT)
+        normal[3 * d + 1, j] = column_weight / (2 * variance)
+        normal[3 * d + 2, j] = column_weight * math.log(2 * math.pi * variance) / 2
 
 
 @kernel
@@ -65,53 +83,73 @@ def precision_factors(
     diagonal: Array,
     cross: Array,
     shifts: Array,
-    mass: Array,
-    weights: Array,
+    weight_sums: Array,
+    column_weights: Array,
     shrinkage: float,
     smoothing: float,
     pooling: float,
 ) -> tuple[Array, Array]:
-    """Add correlations to the normal tables of `class_tables`, by a Cholesky factor for each class.
+    """`normal` and `precision_cholesky` for correlated numbers, from the `normal` of `class_tables` as `diagonal`.
 
-    `cross` was summed about means that have since moved by `shifts`.
+    `cross` was summed about means that have since changed by `shifts` (n_numbers, k). `shrinkage` is a number of
+    rows, with unit variance and no correlation, that are added to the table.
     """
-    size, k = shifts.shape
-    normal, precision_cholesky = diagonal.copy(), np.zeros(cross.shape)
-    factor, inverse, common = np.zeros((size, size)), np.zeros((size, size)), np.zeros(len(cross))
-    everyone = 0.0
+    n_numbers, k = shifts.shape
+    normal = diagonal.copy()
+    precision_cholesky = np.zeros(cross.shape)
+    total_weight = 0.0
     for j in range(k):
-        everyone += mass[j]
+        total_weight += weight_sums[j]
+    common = np.zeros(len(cross))  # the covariances within all classes
     for j in range(k):
-        for d in range(size):
+        for d in range(n_numbers):
             for e in range(d):
-                at = d * (d + 1) // 2 + e
-                common[at] += (cross[at, j] - mass[j] * shifts[d, j] * shifts[e, j]) / everyone
+                index = d * (d + 1) // 2 + e
+                common[index] += (cross[index, j] - weight_sums[j] * shifts[d, j] * shifts[e, j]) / total_weight
     # The same for every class: a ridge that shrank with a class would reward cutting up near copies of a column.
-    ridge = shrinkage / (everyone + shrinkage)
+    ridge = shrinkage / (total_weight + shrinkage)
+
+    cholesky = np.zeros((n_numbers, n_numbers))
+    inverse = np.zeros((n_numbers, n_numbers))
     for j in range(k):
-        for d in range(size):
-            variance = weights[d] / (2 * diagonal[3 * d + 1, j])
+        for d in range(n_numbers):
+            row_start = d * (d + 1) // 2
+            # Covariances are smoothed and pooled as the variances are, or the two together are no covariance matrix.
+            for e in range(d):
+                scatter = cross[row_start + e, j] - weight_sums[j] * shifts[d, j] * shifts[e, j]
+                smoothed = (scatter + smoothing * common[row_start + e]) / (weight_sums[j] + smoothing + _TINY)
+                cholesky[d, e] = (1 - pooling) * smoothed + pooling * common[row_start + e]
+            variance = column_weights[d] / (2 * diagonal[3 * d + 1, j])
+            _factorise_row(d, variance, ridge, cholesky, inverse)
             for e in range(d + 1):
-                at = d * (d + 1) // 2 + e
-                # Smoothed and pooled as the variances are, or the two together are no covariance matrix.
-                scatter = cross[at, j] - mass[j] * shifts[d, j] * shifts[e, j]
-                own = (scatter + smoothing * common[at]) / (mass[j] + smoothing + _TINY)
-                left = variance + ridge if e == d else (1 - pooling) * own + pooling * common[at]
-                for before in range(e):
-                    left -= factor[d, before] * factor[e, before]
-                if e < d:
-                    factor[d, e] = left / factor[e, e]
-                elif left > 0:
-                    factor[d, d] = math.sqrt(max(left, ridge, 1e-9))
-                else:  # blanks can leave correlations that contradict each other, so this column keeps none
-                    for before in range(d):
-                        factor[d, before] = 0.0
-                    factor[d, d] = math.sqrt(variance + ridge)
-            for e in range(d + 1):
-                left = 1.0 if e == d else 0.0
-                for between in range(e, d):
-                    left -= factor[d, between] * inverse[between, e]
-                inverse[d, e] = precision_cholesky[d * (d + 1) // 2 + e, j] = left / factor[d, d]
-            normal[3 * d + 1, j] = weights[d] / 2
-            normal[3 * d + 2, j] = weights[d] * (math.log(factor[d, d]) + math.log(2 * math.pi) / 2)
+                precision_cholesky[row_start + e, j] = inverse[d, e]
+            normal[3 * d + 1, j] = column_weights[d] / 2
+            normal[3 * d + 2, j] = column_weights[d] * (math.log(cholesky[d, d]) + math.log(2 * math.pi) / 2)
     return normal, precision_cholesky
+
+
+@helper
+def _factorise_row(d: int, variance: float, ridge: float, cholesky: Array, inverse: Array) -> None:
+    """Extend a Cholesky factor and its inverse by row d. On entry `cholesky[d, :d]` has the row's covariances."""
+    for e in range(d):
+        remainder = cholesky[d, e]
+        for earlier in range(e):
+            remainder -= cholesky[d, earlier] * cholesky[e, earlier]
+        cholesky[d, e] = remainder / cholesky[e, e]
+
+    conditional_variance = variance + ridge
+    for e in range(d):
+        conditional_variance -= cholesky[d, e] * cholesky[d, e]
+    if conditional_variance > 0:
+        cholesky[d, d] = math.sqrt(max(conditional_variance, ridge, _MIN_CONDITIONAL_VARIANCE))
+    else:  # missing values can leave correlations that contradict each other, so this column drops its own
+        for e in range(d):
+            cholesky[d, e] = 0.0
+        cholesky[d, d] = math.sqrt(variance + ridge)
+
+    # Forward substitution.
+    for e in range(d + 1):
+        remainder = 1.0 if e == d else 0.0
+        for between in range(e, d):
+            remainder -= cholesky[d, between] * inverse[between, e]
+        inverse[d, e] = remainder / cholesky[d, d]

@@ -7,59 +7,66 @@ import numpy as np
 from morula._kernels.jit import kernel
 from morula._types import Array
 
-GROUPS = 16  # the most values that a column may have here
+GROUPS = 16  # the most values that a column may have in `shared_information`, so that a pair of them fits in a byte
 
 
 @kernel
 def shared_information(groups: Array, lefts: Array, rights: Array) -> Array:
-    """The mutual information, in nats, of each pair of rows of `groups`. A row with itself gives its entropy."""
-    n = groups.shape[1]
-    spread, information = np.zeros(n + 1), np.zeros(len(lefts))
-    for count in range(1, n + 1):
-        spread[count] = count * math.log(count)
-    joint = np.zeros((2, GROUPS * GROUPS), np.int32)  # two copies, so that like rows do not wait for each other
-    left_counts, right_counts = np.zeros(GROUPS, np.int32), np.zeros(GROUPS, np.int32)
+    """The mutual information, in nats, of columns `lefts[p]` and `rights[p]` of `groups` (n_columns, n_rows).
+
+    A column paired with itself gives its entropy.
+    """
+    n_rows = groups.shape[1]
+    xlogx = np.zeros(n_rows + 1)
+    for count in range(1, n_rows + 1):
+        xlogx[count] = count * math.log(count)
+    information = np.zeros(len(lefts))
+    # Even and odd rows are counted apart, so that successive equal rows do not wait for each other.
+    joint = np.zeros((2, GROUPS * GROUPS), np.int32)
+    left_counts = np.zeros(GROUPS, np.int32)
+    right_counts = np.zeros(GROUPS, np.int32)
     for pair in range(len(lefts)):
         left, right = np.uint64(lefts[pair]), np.uint64(rights[pair])
-        for i in range(n):
+        for i in range(n_rows):
             joint[i & 1, np.uint8(groups[left, i] * GROUPS + groups[right, i])] += 1
-        total = spread[n]
+        # n I = n log n + Σ c log c over the joint counts - Σ c log c over both margins.
+        scaled_information = xlogx[n_rows]
         for cell in range(GROUPS * GROUPS):
             count = joint[0, cell] + joint[1, cell]
-            total += spread[count]
+            scaled_information += xlogx[count]
             left_counts[cell // GROUPS] += count
             right_counts[cell % GROUPS] += count
             joint[0, cell] = joint[1, cell] = 0
         for group in range(GROUPS):
-            total -= spread[left_counts[group]] + spread[right_counts[group]]
+            scaled_information -= xlogx[left_counts[group]] + xlogx[right_counts[group]]
             left_counts[group] = right_counts[group] = 0
-        information[pair] = total / n
+        information[pair] = scaled_information / n_rows
     return information
 
 
 @kernel
-def co_associate(clusters: Array, weights: Array, sizes: Array, vectors: Array, steps: int) -> Array:
-    """Replace each row's vector, `steps` times, by the mean over its clusters of their mean vectors.
+def co_associate(clusters: Array, weights: Array, sizes: Array, vectors: Array, n_steps: int) -> Array:
+    """Multiply `vectors` (n_rows, n_vectors) by the normalised co-association matrix, without building it.
 
-    `clusters[row, member]` numbers all members' clusters in one run. This multiplies by the normalised
-    co-association matrix without building it.
+    Each of the steps replaces a row by the mean, over its clusters, of their mean rows. `clusters` has shape
+    (n_rows, n_members) and numbers the clusters of all members in one sequence; `sizes` has their weights.
     """
-    n, members = clusters.shape
-    width = vectors.shape[1]
+    n_rows, n_members = clusters.shape
+    n_vectors = vectors.shape[1]
     current = vectors.copy()
-    for _ in range(steps):
-        means = np.zeros((len(sizes), width))
-        for i in range(n):
-            for member in range(members):
+    for _ in range(n_steps):
+        means = np.zeros((len(sizes), n_vectors))
+        for i in range(n_rows):
+            for member in range(n_members):
                 cluster = np.uint64(clusters[i, member])
-                share = weights[i] / (sizes[cluster] * members)
-                for j in range(width):
+                share = weights[i] / (sizes[cluster] * n_members)
+                for j in range(n_vectors):
                     means[cluster, j] += share * current[i, j]
-        for i in range(n):
-            for j in range(width):
+        for i in range(n_rows):
+            for j in range(n_vectors):
                 current[i, j] = 0.0
-            for member in range(members):
+            for member in range(n_members):
                 cluster = np.uint64(clusters[i, member])
-                for j in range(width):
+                for j in range(n_vectors):
                     current[i, j] += means[cluster, j]
     return current

@@ -1,65 +1,90 @@
 """Turning a user's cells into column-major codes and scaled values."""
 
+import math
+
 import numpy as np
 
 from morula._kernels.jit import helper, kernel
-from morula._kernels.simd import transpose_square
+from morula._kernels.simd import SQUARE_SIDE, transpose_square
 from morula._types import Array
 
-_TILE = 256
-_COMPARED = 12
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-_SIZE_BITS, _INFINITY_BITS = np.uint64(2**63 - 1), np.uint64(0x7FF << 52)  # of a float
+# How many rows each kernel treats at a time.
+_TRANSPOSE_ROWS = 256
+_RECODE_ROWS = 1024
+_LOOK_UP_ROWS = 4096
+
+_MAX_BYTE = 255
+_MAX_COMPARED_CODES = 12  # `look_up` compares with each code of a table up to this long, and indexes a longer one
+
+# The hash table of `number_hashes`. Its size stays a power of two.
+_INITIAL_SLOTS = 1024
+_SLOTS_PER_KEY = 4  # with fewer, the table grows
+_GROWTH_FACTOR = 8
+_SLOT_SHIFT = np.uint64(24)  # the low bits of a hash that play no part in choosing its slot
+
+
+# Transposing
 
 
 @kernel
 def narrow_columns(matrix: Array, out: Array) -> bool:
-    """Transpose row-major integers into the bytes of `out`. False if one does not fit in a byte."""
-    n, columns = matrix.shape
-    flat, target, tile = matrix.reshape(n * columns), out.reshape(n * columns), np.zeros(_TILE * columns, np.uint8)
-    for start in range(0, n, _TILE):
-        rows = min(_TILE, n - start)
-        low = high = flat[0]
-        for at in range(rows * columns):
-            value = flat[np.uint64(start * columns + at)]
+    """Transpose integers (n_rows, n_columns) into the bytes of `out`. False, part way, if one does not fit."""
+    n_all_rows, n_columns = matrix.shape
+    source = matrix.reshape(n_all_rows * n_columns)
+    target = out.reshape(n_all_rows * n_columns)
+    tile = np.zeros(_TRANSPOSE_ROWS * n_columns, np.uint8)
+    for start in range(0, n_all_rows, _TRANSPOSE_ROWS):
+        n_rows = min(_TRANSPOSE_ROWS, n_all_rows - start)
+        low = high = source[0]
+        for index in range(n_rows * n_columns):
+            value = source[np.uint64(start * n_columns + index)]
             low, high = min(low, value), max(high, value)
-            tile[at] = value
-        if low < 0 or high > 255:
+            tile[index] = np.uint8(value)
+        if low < 0 or high > _MAX_BYTE:
             return False
-        squared = rows // 8 * 8 if columns >= 8 else 0
-        for left in range(0, columns, 8):
-            column = min(left, columns - 8)  # the last square overlaps the one before it
-            for i in range(0, squared, 8):
-                transpose_square(tile, (i * columns + column, columns), target, (column * n + start + i, n))
-        for column in range(columns):
-            for i in range(squared, rows):
-                out[column, np.uint64(start + i)] = tile[np.uint64(i * columns + column)]
+
+        rows_in_squares = n_rows // SQUARE_SIDE * SQUARE_SIDE if n_columns >= SQUARE_SIDE else 0
+        for left in range(0, n_columns, SQUARE_SIDE):
+            column = min(left, n_columns - SQUARE_SIDE)  # the last square overlaps the one before it
+            for i in range(0, rows_in_squares, SQUARE_SIDE):
+                tile_window = (i * n_columns + column, n_columns)
+                target_window = (column * n_all_rows + start + i, n_all_rows)
+                transpose_square(tile, tile_window, target, target_window)
+        for column in range(n_columns):
+            for i in range(rows_in_squares, n_rows):
+                out[column, np.uint64(start + i)] = tile[np.uint64(i * n_columns + column)]
     return True
 
 
 @kernel
 def transpose(matrix: Array, out: Array) -> None:
-    n, columns = matrix.shape
-    for start in range(0, n, _TILE):
-        for column in range(columns):
-            for i in range(np.uint64(start), np.uint64(min(n, start + _TILE))):
+    """Copy `matrix` (n_rows, n_columns) into `out` (n_columns, n_rows)."""
+    n_rows, n_columns = matrix.shape
+    for start in range(0, n_rows, _TRANSPOSE_ROWS):
+        stop = min(n_rows, start + _TRANSPOSE_ROWS)
+        for column in range(n_columns):
+            for i in range(np.uint64(start), np.uint64(stop)):
                 out[column, i] = matrix[i, column]
+
+
+# Codes
 
 
 @kernel
 def codes_present(codes: Array, size: int) -> Array:
-    """Stops as soon as every code between the least and the greatest has turned up."""
+    """Whether each code below `size` occurs. It stops once all from the least to the greatest have occurred."""
     present = np.zeros(size, np.bool_)
     if not len(codes):
         return present
     low = high = codes[0]
     for i in range(len(codes)):
         low, high = min(low, codes[i]), max(high, codes[i])
-    missing = np.int64(high) - np.int64(low) + 1
+    n_absent = np.int64(high) - np.int64(low) + 1
     for i in range(len(codes)):
         if not present[codes[i]]:
-            present[codes[i]], missing = True, missing - 1
-            if not missing:
+            present[codes[i]] = True
+            n_absent -= 1
+            if not n_absent:
                 break
     return present
 
@@ -67,77 +92,65 @@ def codes_present(codes: Array, size: int) -> Array:
 @kernel
 def number_hashes(hashes: Array) -> tuple[Array, Array]:
     """A code for each hash, in order of first appearance, and the row where each code first appears."""
-    codes, firsts, count = np.empty(len(hashes), np.uint32), np.empty(len(hashes), np.uint32), 0
-    keys, known, mask = np.zeros(1024, np.uint64), np.zeros(1024, np.uint32), np.uint64(1023)
+    n_rows = len(hashes)
+    codes = np.empty(n_rows, np.uint32)
+    first_rows = np.empty(n_rows, np.uint32)
+    n_codes = 0
+    # A hash table with linear probing. An entry is the key's code plus 1, or 0 in a free slot.
+    keys = np.zeros(_INITIAL_SLOTS, np.uint64)
+    entries = np.zeros(_INITIAL_SLOTS, np.uint32)
+    mask = np.uint64(_INITIAL_SLOTS - 1)
     row = 0
-    while row < len(hashes):
-        for row in range(row, len(hashes) + 1):  # noqa: B020
-            if row == len(hashes) or 4 * count > mask:
-                break
-            slot = _slot_of(hashes[row], keys, known, mask)
-            if not known[slot]:
-                keys[slot], known[slot], firsts[count] = hashes[row], count + 1, row
-                count += 1
-            codes[row] = known[slot] - 1
-        if row < len(hashes):
-            keys, known = np.zeros(8 * len(keys), np.uint64), np.zeros(8 * len(keys), np.uint32)
-            mask = np.uint64(len(keys) - 1)
-            for code in range(count):
-                slot = _slot_of(hashes[firsts[code]], keys, known, mask)
-                keys[slot], known[slot] = hashes[firsts[code]], code + 1
-    return codes, firsts[:count].copy()
-
-
-@kernel
-def sort_keys(codes: Array, number_bits: Array, start: int, index_bits: int) -> Array:
-    """For each row a hash of its codes and numbers, with its index from `start` in the lowest bits.
-
-    Sorting these is several times faster than an argsort of the hashes.
-    """
-    keys = np.zeros(codes.shape[1], np.uint64)
-    for first in range(0, len(keys), 4 * _TILE):
-        some, factor = keys[first : first + 4 * _TILE], _GOLDEN_RATIO
-        for column in range(len(codes)):
-            cells, factor = codes[column, first : first + 4 * _TILE], _mixed(factor)
-            for i in range(len(some)):
-                some[i] += np.uint64(cells[i]) * factor
-        for column in range(len(number_bits)):
-            bits, factor = number_bits[column, first : first + 4 * _TILE], _mixed(factor)
-            for i in range(len(some)):
-                size = min(bits[i] & _SIZE_BITS, _INFINITY_BITS)  # all NaNs alike
-                is_signed = (size > 0) & (size < _INFINITY_BITS)
-                some[i] += _mixed((size + (bits[i] >> np.uint64(63)) * np.uint64(is_signed)) ^ factor)
-    for i in range(len(keys)):
-        keys[i] = _mixed(keys[i]) >> np.uint64(index_bits) << np.uint64(index_bits) | np.uint64(start + i)
-    return keys
+    while row < n_rows:
+        # The table grows outside this loop, in which numba would otherwise count references for every row.
+        while row < n_rows and _SLOTS_PER_KEY * n_codes < len(keys):
+            key = hashes[np.uint64(row)]
+            slot = _slot_of(key, keys, entries, mask)
+            if not entries[slot]:
+                keys[slot] = key
+                entries[slot] = n_codes + 1
+                first_rows[n_codes] = row
+                n_codes += 1
+            codes[np.uint64(row)] = entries[slot] - 1
+            row += 1
+        if row < n_rows:
+            n_slots = _GROWTH_FACTOR * len(keys)
+            keys = np.zeros(n_slots, np.uint64)
+            entries = np.zeros(n_slots, np.uint32)
+            mask = np.uint64(n_slots - 1)
+            for code in range(n_codes):
+                key = hashes[first_rows[code]]
+                slot = _slot_of(key, keys, entries, mask)
+                keys[slot] = key
+                entries[slot] = code + 1
+    return codes, first_rows[:n_codes].copy()
 
 
 @helper
-def _mixed(value: np.uint64) -> np.uint64:
-    product = (value ^ (value >> np.uint64(32))) * _GOLDEN_RATIO
-    return product ^ (product >> np.uint64(29))
-
-
-@helper
-def _slot_of(key: np.uint64, keys: Array, known: Array, mask: np.uint64) -> np.uint64:
-    slot = (key >> np.uint64(24)) & mask
-    while keys[slot] != key and known[slot]:
+def _slot_of(key: np.uint64, keys: Array, entries: Array, mask: np.uint64) -> np.uint64:
+    """The slot that has the key, or the free one in which it belongs."""
+    slot = (key >> _SLOT_SHIFT) & mask
+    while keys[slot] != key and entries[slot]:
         slot = (slot + np.uint64(1)) & mask
     return slot
 
 
 @kernel
 def look_up(codes: Array, table: Array, out: Array) -> None:
-    if len(table) <= _COMPARED and out.itemsize == 1:  # comparing runs on many codes at once; indexing does not
-        for start in range(0, len(codes), 16 * _TILE):
-            some, values = codes[start : start + 16 * _TILE], out[start : start + 16 * _TILE]
-            for code in range(len(table)):
-                own, value = codes.dtype.type(code), table[code]
-                for i in range(len(some)):
-                    values[i] = value if some[i] == own else values[i]
+    """`out[:] = table[codes]`."""
+    if len(table) > _MAX_COMPARED_CODES or out.itemsize > 1:
+        for i in range(len(codes)):
+            out[i] = table[codes[i]]
         return
-    for i in range(len(codes)):
-        out[i] = table[codes[i]]
+    # A comparison runs on many codes at once; indexing does not.
+    for start in range(0, len(codes), _LOOK_UP_ROWS):
+        tile_codes = codes[start : start + _LOOK_UP_ROWS]
+        tile_out = out[start : start + _LOOK_UP_ROWS]
+        for index in range(len(table)):
+            code = codes.dtype.type(index)
+            value = table[index]
+            for i in range(len(tile_codes)):
+                tile_out[i] = value if tile_codes[i] == code else tile_out[i]
 
 
 @kernel
@@ -148,39 +161,44 @@ def recode_bytes(tables: Array, out: Array) -> bool:
         low = high = cells[0]
         for i in range(len(cells)):
             low, high = min(low, cells[i]), max(high, cells[i])
-        step, even = np.uint8(table[low] - low), True
-        for value in range(low, high + 1):
-            even &= table[value] > 0 and table[value] == np.uint8(value + step)
-        if even:  # an addition runs on many bytes at once
+        shift = np.uint8(table[low] - low)
+        is_shift = True
+        for value in range(low, np.int64(high) + 1):
+            is_shift &= table[value] > 0 and table[value] == np.uint8(value + shift)
+        if is_shift:  # an addition runs on many bytes at once
             for i in range(len(cells)):
-                cells[i] += step
-            continue
-        for i in range(len(cells)):
-            cells[i] = table[cells[i]]
-            if not cells[i]:
-                return False
+                cells[i] += shift
+        else:
+            for i in range(len(cells)):
+                cells[i] = table[cells[i]]
+                if not cells[i]:
+                    return False
     return True
 
 
 @kernel
 def recode_columns(matrix: Array, tables: Array, out: Array) -> bool:
-    """`out[column, row] = tables[column, matrix[row, column]]`. False, part way, if that is ever 0 or no entry."""
-    n, columns = matrix.shape
-    for start in range(0, n, 4 * _TILE):
-        for column in range(columns):
-            for i in range(np.uint64(start), np.uint64(min(n, start + 4 * _TILE))):
-                value = np.uint64(matrix[i, column])
+    """`out[column, row] = tables[column, matrix[row, column]]`. False, part way, if that is ever 0 or out of range."""
+    n_rows, n_columns = matrix.shape
+    for start in range(0, n_rows, _RECODE_ROWS):
+        stop = min(n_rows, start + _RECODE_ROWS)
+        for column in range(n_columns):
+            for i in range(np.uint64(start), np.uint64(stop)):
+                value = np.uint64(matrix[i, column])  # a negative value becomes too large
                 if value >= tables.shape[1] or not tables[column, value]:
                     return False
                 out[column, i] = tables[column, value]
     return True
 
 
+# Numbers
+
+
 @kernel
-def bin_codes(values: Array, edges: Array, blank: int, out: Array) -> None:
-    """`blank` for NaN, else one more than that plus the number of edges below the value."""
+def bin_codes(values: Array, edges: Array, missing_code: int, out: Array) -> None:
+    """Set `out` to `missing_code` for NaN, and else to the next code plus the number of edges below the value."""
     for i in range(len(values)):
-        out[i] = blank + (values[i] == values[i])
+        out[i] = missing_code if math.isnan(values[i]) else missing_code + 1
     for edge in edges:
         for i in range(len(values)):
             out[i] += values[i] > edge
@@ -188,24 +206,31 @@ def bin_codes(values: Array, edges: Array, blank: int, out: Array) -> None:
 
 @kernel
 def rescale(values: Array, low: float, high: float, centre: float, scale: float, out: Array) -> None:
+    """`out[:] = (clip(values, low, high) - centre) / scale`. NaN stays NaN."""
     inverse = 1 / scale
     for i in range(len(values)):
         x = values[i]
-        out[i] = ((low if x < low else high if x > high else x) - centre) * inverse
+        if x < low:
+            x = low
+        elif x > high:
+            x = high
+        out[i] = (x - centre) * inverse
 
 
 @kernel
 def summary_moments(values: Array, weights: Array) -> Array:
-    """Weight, sum, squares, least and greatest, over the cells that count."""
-    seen = total = squares = 0.0
+    """The weight, sum, sum of squares, minimum and maximum of the values that are not NaN and have weight."""
+    weight_sum = value_sum = square_sum = 0.0
     low, high = np.inf, -np.inf
     for i in range(len(values)):
-        x, weight = values[i], weights[i] if len(weights) else 1.0
-        if x == x and weight > 0:
-            seen += weight
-            total += weight * x
-            squares += weight * x * x
+        x = values[i]
+        weight = weights[i] if len(weights) else 1.0
+        if not math.isnan(x) and weight > 0:
+            weight_sum += weight
+            value_sum += weight * x
+            square_sum += weight * x * x
             low, high = min(low, x), max(high, x)
-    out = np.empty(5)
-    out[0], out[1], out[2], out[3], out[4] = seen, total, squares, low, high
-    return out
+    summary = np.empty(5)
+    summary[0], summary[1], summary[2] = weight_sum, value_sum, square_sum
+    summary[3], summary[4] = low, high
+    return summary

@@ -1,24 +1,35 @@
-"""A centre is a column of costs, so one kernel assigns rows for every method."""
+"""The base of all predictors. A centre is a column of costs, so one kernel assigns rows for every method."""
 
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
 
 from morula._blocks.block import Block
-from morula._kernels import costs as kernel
+from morula._kernels.costs import (
+    CONFIDENCE,
+    COSTS,
+    MEMBERSHIPS,
+    NEAREST,
+    OBJECTIVE,
+    STATS,
+    Evaluation,
+    evaluate_costs,
+)
 from morula._model.layout import Layout, SufficientStats
 from morula._types import Array
 
-LIKELIHOOD = 0.0  # the sharpness that marks costs as negative log likelihoods
-HARD = 10.0  # hard methods report doubt as the memberships of fuzzy k-modes with α = 1.1
+# Two values of `Centres.sharpness`.
+LIKELIHOOD = 0.0  # marks the costs as negative log likelihoods
+HARD = 10.0  # hard methods report their confidence as the memberships of fuzzy k-modes with α = 1.1
 
 
 class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
-    """What a fit leaves behind to put rows in clusters."""
+    """What a fit leaves behind to put rows in clusters. A subclass gives `centres`, `select` and `fits`."""
 
     @property
     def centres(self) -> "Centres":
+        """The tables of costs by which rows are assigned."""
         raise NotImplementedError
 
     @property
@@ -30,70 +41,97 @@ class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         raise NotImplementedError
 
     def fits(self, layout: Layout, numbers: int) -> bool:
-        """Whether the arrays have the shapes for such blocks. Kernels do not check bounds, so loading does."""
+        """Whether the arrays suit blocks with this layout and this many numeric columns.
+
+        Kernels do not check bounds, so this is checked when a model is loaded.
+        """
         raise NotImplementedError
 
     def typical_numbers(self) -> Array:
-        """[number, ...]: some values that are usual for each scaled feature."""
+        """Some values that are usual for each scaled feature, of shape (n_numbers, n_values)."""
         means: Array = self.centres.normal[0::3]
         return means
 
     def seen(self, block: Block) -> Block:
-        """The block as the centres see it."""
+        """The block in the columns that `centres` is defined on."""
         return block
 
-    def evaluate_costs(self, block: Block, wanted: int) -> tuple[Any, ...]:
-        c, block = self.centres, self.seen(block)
-        model = c.bias[None], c.table, c.normal, c.precision_cholesky, (float(c.sharpness), float(c.hesitation))
-        return kernel.evaluate_costs(block.codes, block.numbers, block.weights, c.layout.offsets, *model, wanted)
+    def evaluate_costs(self, block: Block, wanted: int) -> Evaluation:
+        """Run the kernel. `wanted` is one of the constants of `_kernels.costs`."""
+        centres = self.centres
+        block = self.seen(block)
+        fields = evaluate_costs(
+            block.codes,
+            block.numbers,
+            block.weights,
+            centres.layout.offsets,
+            centres.bias[None],
+            centres.table,
+            centres.normal,
+            centres.precision_cholesky,
+            centres.is_likelihood,
+            float(centres.sharpness),
+            float(centres.hesitation),
+            wanted,
+        )
+        return Evaluation._make(fields)
 
     def labels(self, block: Block) -> Array:
-        return self.nearest(block)[0]
+        """Each row's cluster, of shape (n_rows,)."""
+        labels, _ = self.nearest(block)
+        return labels
 
     def nearest(self, block: Block) -> tuple[Array, Array]:
         """Each row's cluster, and its cost there."""
-        labels, lowest, *_ = self.evaluate_costs(block, kernel.NEAREST)
-        return labels, lowest
+        result = self.evaluate_costs(block, NEAREST)
+        return result.labels, result.lowest_costs
 
     def costs(self, block: Block) -> Array:
-        """[row, cluster]"""
-        costs: Array = self.evaluate_costs(block, kernel.COSTS)[2]
-        return costs
+        """Costs of shape (n_rows, k)."""
+        return self.evaluate_costs(block, COSTS).per_row
 
     def memberships(self, block: Block) -> Array:
-        """[row, cluster], summing to 1 for each row."""
-        memberships: Array = self.evaluate_costs(block, kernel.MEMBERSHIPS)[2]
-        return memberships
+        """Memberships of shape (n_rows, k), which sum to 1 in each row."""
+        return self.evaluate_costs(block, MEMBERSHIPS).per_row
 
     def predict_with_confidence(self, block: Block) -> tuple[Array, Array, Array]:
         """Each row's cluster, its cost there, and its membership there."""
-        labels, lowest, per_row, *_ = self.evaluate_costs(block, kernel.CONFIDENCE)
-        return labels, lowest, per_row[:, 0]
+        result = self.evaluate_costs(block, CONFIDENCE)
+        return result.labels, result.lowest_costs, result.per_row[:, 0]
 
     def row_objectives(self, block: Block) -> Array:
         """Each row's part of the soft objective: Σ u^α d, or the negative log likelihood."""
-        objectives: Array = self.evaluate_costs(block, kernel.OBJECTIVE)[2][:, 0]
-        return objectives
+        return self.evaluate_costs(block, OBJECTIVE).per_row[:, 0]
 
     def e_step(self, block: Block) -> SufficientStats:
-        return SufficientStats(*self.evaluate_costs(block, kernel.TALLY)[3:])
+        """The statistics with each row shared among the clusters by its responsibilities."""
+        result = self.evaluate_costs(block, STATS)
+        return SufficientStats(result.weight_sums, result.counts, result.moments, result.cross, result.objective)
 
     def hard_stats(self, block: Block) -> SufficientStats:
-        labels, lowest = self.nearest(block)
-        objective = float((lowest * block.weights if len(block.weights) else lowest).sum())
-        return self.centres.layout.sufficient_stats(block, labels, self.k)._replace(objective=objective)
+        """The statistics with each row wholly in its nearest cluster."""
+        labels, costs = self.nearest(block)
+        if len(block.weights):
+            costs = costs * block.weights
+        stats = self.centres.layout.sufficient_stats(block, labels, self.k)
+        return stats._replace(objective=float(costs.sum()))
 
 
 class Centres(Predictor, frozen=True, tag="Centres"):
-    """See kernels/sweep.py for the tables. Memberships go as cost^-sharpness, or as e^-cost for LIKELIHOOD."""
+    """The tables of costs that `_kernels.costs` describes.
 
+    Memberships are in proportion to e^-cost if `is_likelihood`, and else to cost^-sharpness.
+    """
+
+    # The tag and the stored names of these fields are keys in model files. To rename a field, keep its stored name
+    # with `msgspec.field(name=...)`.
     layout: Layout
-    bias: Array
-    table: Array
-    normal: Array
-    precision_cholesky: Array = msgspec.field(name="whiten")
-    sharpness: float = HARD
-    hesitation: float = 0.0
+    bias: Array  # (k,)
+    table: Array  # (n_levels, k)
+    normal: Array  # (3 * n_numbers, k)
+    precision_cholesky: Array = msgspec.field(name="whiten")  # (n_numbers * (n_numbers + 1) / 2, k), or (0, k)
+    sharpness: float = HARD  # 1 / (α - 1) for the fuzziness α, or LIKELIHOOD
+    hesitation: float = 0.0  # the parameter of Yager's complement, or 0 for ordinary fuzzy sets
 
     @classmethod
     def of_distances(
@@ -105,29 +143,40 @@ class Centres(Predictor, frozen=True, tag="Centres"):
         sharpness: float,
         hesitation: float = 0.0,
     ) -> "Centres":
-        """Level costs plus weighted squared gaps from `means[column, cluster]`."""
+        """The level costs of `table`, plus squared differences from `means` (n_numbers, k) weighted by `costs`."""
         k = table.shape[1]
         normal = np.zeros((3 * len(means), k))
         if len(means):
-            normal[0::3], normal[1::3] = np.where(np.isnan(means), 0, means), costs[:, None]
+            normal[0::3] = np.where(np.isnan(means), 0, means)
+            normal[1::3] = costs[:, None]
         return cls(layout, np.zeros(k), table, normal, np.zeros((0, k)), sharpness, hesitation)
 
     @property
     def centres(self) -> "Centres":
         return self
 
+    @property
+    def is_likelihood(self) -> bool:
+        """Whether the costs are negative log likelihoods, and not distances."""
+        return self.sharpness == LIKELIHOOD
+
     def select(self, clusters: Array) -> "Centres":
-        tables = {
-            name: getattr(self, name).take(clusters, -1) for name in ("bias", "table", "normal", "precision_cholesky")
-        }
-        return msgspec.structs.replace(self, **tables)
+        return msgspec.structs.replace(
+            self,
+            bias=self.bias.take(clusters, axis=-1),
+            table=self.table.take(clusters, axis=-1),
+            normal=self.normal.take(clusters, axis=-1),
+            precision_cholesky=self.precision_cholesky.take(clusters, axis=-1),
+        )
 
     def fits(self, layout: Layout, numbers: int) -> bool:
         k = self.bias.size
+        triangle_size = numbers * (numbers + 1) // 2
         return (
-            np.array_equal(self.layout.offsets, layout.offsets)
-            and self.bias.shape == (k,) != (0,)
+            k > 0
+            and np.array_equal(self.layout.offsets, layout.offsets)
+            and self.bias.shape == (k,)
             and self.table.shape == (layout.offsets[-1], k)
             and self.normal.shape == (3 * numbers, k)
-            and self.precision_cholesky.shape in ((0, k), (numbers * (numbers + 1) // 2, k))
+            and self.precision_cholesky.shape in ((0, k), (triangle_size, k))
         )
