@@ -9,17 +9,17 @@ from morula._table.table import build_table
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_folding_ignores_order_and_keeps_every_row(seed):
+def test_unique_rows_ignore_order_and_keep_every_row(seed):
     rng = np.random.default_rng(seed)
     numbers = rng.choice([-1.5, -0.0, 0.0, 2.0, np.nan], (2, 300))
     block = Block(rng.choice([0, 2, 300], (2, 300)).astype(np.uint32), numbers, rng.integers(3, size=300).astype(float))
-    folded, places = unique_rows(block)
+    distinct, indices = unique_rows(block)
     shuffled = unique_rows(block.take(rng.permutation(300)))[0]
-    assert all(np.array_equal(a, b, equal_nan=True) for a, b in zip(folded[:3], shuffled[:3], strict=True))
-    live = block.weights > 0
-    assert (places[~live] == -1).all()
-    assert np.array_equal(folded.numbers[:, places[live]], numbers[:, live], equal_nan=True)
-    assert folded.weights.sum() == block.weights.sum()
+    assert all(np.array_equal(a, b, equal_nan=True) for a, b in zip(distinct[:3], shuffled[:3], strict=True))
+    has_weight = block.weights > 0
+    assert (indices[~has_weight] == -1).all()
+    assert np.array_equal(distinct.numbers[:, indices[has_weight]], numbers[:, has_weight], equal_nan=True)
+    assert distinct.weights.sum() == block.weights.sum()
 
 
 @pytest.mark.parametrize(("order_free_rows", "error"), [(0, 0), (9_000, 0.15)])
@@ -32,11 +32,9 @@ def test_a_sample_spans_a_sorted_table_and_follows_its_weights(order_free_rows, 
     assert len(rows.sizes) == 6
     assert drawn.size == 6_000
     assert np.histogram(drawn.numbers, 3, (0, 9_000))[0] == pytest.approx([2_000] * 3, rel=error / 5)
-    weighted = (
-        build_table(source_of(values), ColumnOptions(), MemoryBackend(2), np.repeat([0, 1, 3], 3_000))
-        .rows.sample(400)
-        .gather()
-    )
-    assert np.histogram(weighted.numbers[0], 3, (0, 9_000), weights=weighted.weights)[0] == pytest.approx(
-        [0, 100, 300], rel=error
-    )
+
+    weights = np.repeat([0, 1, 3], 3_000)
+    weighted_rows = build_table(source_of(values), ColumnOptions(), MemoryBackend(2), weights).rows
+    drawn = weighted_rows.sample(400).gather()
+    weight_by_third, _ = np.histogram(drawn.numbers[0], 3, (0, 9_000), weights=drawn.weights)
+    assert weight_by_third == pytest.approx([0, 100, 300], rel=error)

@@ -1,4 +1,4 @@
-"""A run of rows as the kernels take them."""
+"""A block: consecutive rows in the form that the kernels take."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,40 +7,52 @@ import numpy as np
 
 from morula._types import Array
 
-UNSEEN, MISSING, FIRST_LEVEL = 0, 1, 2
+# The codes of a categorical column.
+UNSEEN = 0  # a value that the fit never saw
+MISSING = 1
+FIRST_LEVEL = 2  # the levels count up from here
 
+# The bounds on a block's size.
 _MOST_ROWS = 131_200  # not a power of two, which would put every column in the same cache sets
 _MOST_CELLS = 8_000_000
+_LEAST_ROWS = 1_000  # however wide the table is
+
+_CODES_IN_A_BYTE = 256
+_SIGN_SHIFT = 63  # of an int64
 _NO_WEIGHTS = np.zeros(0)
 
 
 def block_rows(columns: int) -> int:
-    """Rows in a block. It depends on the table alone, so every back end adds the same partial sums."""
-    return max(1_000, min(_MOST_ROWS, _MOST_CELLS // max(columns, 1)))
+    """Rows in a block. It depends on the table alone, so every backend adds the same partial sums."""
+    rows_that_fit = _MOST_CELLS // max(columns, 1)
+    return max(_LEAST_ROWS, min(_MOST_ROWS, rows_that_fit))
 
 
 def code_type(widest: int) -> type[np.uint8] | type[np.uint32]:
-    """The type that holds the codes of columns with up to `widest` codes each."""
-    return np.uint8 if widest <= 256 else np.uint32
+    """The type for the codes of columns with up to `widest` codes each."""
+    return np.uint8 if widest <= _CODES_IN_A_BYTE else np.uint32
 
 
 class Block(NamedTuple):
-    """`codes[column, row]` and `numbers[column, row]`. A blank number is NaN; empty `weights` mean 1."""
+    """Rows stored column by column."""
 
-    codes: Array
-    numbers: Array
-    weights: Array = _NO_WEIGHTS
-    start: int = 0
+    codes: Array  # (n_categorical, n_rows)
+    numbers: Array  # (n_numeric, n_rows); NaN where missing
+    weights: Array = _NO_WEIGHTS  # (n_rows,), or empty if every row weighs 1
+    start: int = 0  # the index of the first row in the table
 
     @property
     def size(self) -> int:
+        """The number of rows."""
         return int(self.codes.shape[1])
 
     @property
     def row_weights(self) -> Array:
+        """Weights of shape (n_rows,), even if the block has none."""
         return self.weights if len(self.weights) else np.ones(self.size)
 
     def take(self, rows: Array) -> "Block":
+        """A new block of the rows with these indices."""
         weights = self.weights[rows] if len(self.weights) else self.weights
         return Block(self.codes.take(rows, axis=1), self.numbers.take(rows, axis=1), weights)
 
@@ -48,18 +60,19 @@ class Block(NamedTuple):
         return self._replace(weights=_NO_WEIGHTS)
 
     def all_missing(self) -> Array:
-        """Rows with no cell that the model knows."""
+        """A mask of the rows in which every cell is missing or unseen. With no columns there are no such rows."""
         if len(self.codes) + len(self.numbers) == 0:
             return np.zeros(self.size, bool)
-        blank: Array = self.codes.max(axis=0, initial=0) < FIRST_LEVEL
+        is_missing: Array = self.codes.max(axis=0, initial=0) < FIRST_LEVEL
         for column in self.numbers:
-            if not blank.any():
+            if not is_missing.any():
                 break
-            blank &= np.isnan(column)
-        return blank
+            is_missing &= np.isnan(column)
+        return is_missing
 
 
 def join(blocks: Sequence[Block]) -> Block:
+    """The rows of all the blocks, in order."""
     if len(blocks) == 1:
         return blocks[0]
     return Block(
@@ -70,24 +83,34 @@ def join(blocks: Sequence[Block]) -> Block:
 
 
 def unique_rows(block: Block) -> tuple[Block, Array]:
-    """The distinct rows in lexical order with their summed weights, and each row's place among them.
+    """The distinct rows in lexical order with their summed weights, and each row's index among them.
 
-    What is fitted to the result cannot depend on row order, or on whether a row was repeated or weighted.
-    Rows of no weight are left out, and their place is -1.
+    A fit to the result cannot depend on row order, or on whether a row was repeated or weighted.
+    Rows of no weight are left out, and their index is -1.
     """
     weights = block.row_weights
-    live = np.flatnonzero(weights > 0)
-    keys = np.ascontiguousarray(_sort_keys(block)[live])
-    _, first, inverse = np.unique(keys.view(f"S{keys.shape[1]}").ravel(), return_index=True, return_inverse=True)
-    places = np.full(block.size, -1)
-    places[live] = inverse
-    return block.take(live[first])._replace(weights=np.bincount(inverse, weights[live])), places
+    kept = np.flatnonzero(weights > 0)
+    key_bytes = np.ascontiguousarray(_sortable_bytes(block)[kept])
+    keys = key_bytes.view(f"S{key_bytes.shape[1]}").ravel()
+    _, first_rows, inverse = np.unique(keys, return_index=True, return_inverse=True)
+
+    distinct = block.take(kept[first_rows])._replace(weights=np.bincount(inverse, weights[kept]))
+    indices = np.full(block.size, -1)
+    indices[kept] = inverse
+    return distinct, indices
 
 
-def _sort_keys(block: Block) -> Array:
-    """Bytes for each row that compare as its values do."""
+def _sortable_bytes(block: Block) -> Array:
+    """Bytes of shape (n_rows, n_bytes) that compare as the rows' values do, with missing numbers first."""
+    # Adding 0 turns -0 into 0.
     bits = np.where(np.isnan(block.numbers), -np.inf, block.numbers + 0.0).view(np.int64)
-    ordered = bits ^ ((bits >> 63) | np.iinfo(np.int64).min)
-    planes = [np.ones((1, block.size), np.uint8), block.codes, ordered]
-    big_endian = [np.ascontiguousarray(plane.T, plane.dtype.newbyteorder(">")) for plane in planes if len(plane)]
-    return np.concatenate([plane.view(np.uint8) for plane in big_endian], axis=1)
+    # Floats compare as unsigned integers once the sign bit of a positive one, and every bit of a negative one, flips.
+    number_keys = bits ^ ((bits >> _SIGN_SHIFT) | np.iinfo(np.int64).min)
+    constant = np.ones((1, block.size), np.uint8)  # so that a row of no columns has a key too
+
+    parts = []
+    for columns in (constant, block.codes, number_keys):
+        if len(columns):
+            big_endian = np.ascontiguousarray(columns.T, columns.dtype.newbyteorder(">"))
+            parts.append(big_endian.view(np.uint8))
+    return np.concatenate(parts, axis=1)

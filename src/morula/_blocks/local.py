@@ -1,6 +1,6 @@
-"""Where a table's blocks are kept between passes: in memory, or somewhere from which each pass loads them.
+"""Backends, which run jobs and store their results between passes, and the two that stay on this machine.
 
-Blocks kept in a scratch file, for tables larger than memory.
+A store has one item for each block of rows. The item is a `Block` or, while a table is being read, a parsed part.
 """
 
 import pickle
@@ -15,38 +15,49 @@ from typing import Any, NamedTuple, Protocol, Self
 from morula._blocks.threads import ordered_map
 from morula.errors import MorulaError
 
-Step = Callable[[Any], Any]
+Step = Callable[[Any], Any]  # a function of one item
+
+_MIN_BLOCKS_PER_THREAD = 4  # with fewer, one task for each block would leave threads idle
+_PICKLE_PROTOCOL = 5  # the first that writes an array's buffer without an extra copy
 
 
 class Job(NamedTuple):
+    """A call for a backend to make.
+
+    `dependency` is the `RemoteValue` that `func` reads, if there is one. Dask then treats it as an input of the
+    task, and so runs the job beside the value. The local backends ignore it.
+    """
+
     func: Callable[[], Any]
-    dependency: Any = None  # a value on a Dask cluster that `func` reads, and that it should run beside
+    dependency: Any = None
 
 
 class BlockStore(Protocol):
-    """An ordered run of items, one for each block of rows."""
+    """A sequence of items, one for each block of rows."""
 
     @property
-    def threads(self) -> int: ...
+    def threads(self) -> int:
+        """How many threads may work on this machine."""
 
     def map_blocks(self, funcs: Sequence[Step]) -> Iterator[list[Any]]:
-        """One pass: for each item in order, the answers to all the questions."""
+        """One pass over the items: `[func(item) for func in funcs]` for each, in order."""
 
     def view(self, step: Step) -> Self:
-        """The shelf of `step(item)`."""
+        """A store of `step(item)` for each item."""
 
 
 class Backend(Protocol):
-    """Somewhere to do the work."""
+    """Where jobs run, and where their results are stored."""
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Any]:
         """The result of each job, in order."""
 
     def keep(self, loaders: Sequence[Job]) -> BlockStore:
-        """A shelf that calls each loader once."""
+        """Run each job once, and store its result as an item."""
 
 
-def answer(item: Any, steps: Sequence[Step], funcs: Sequence[Step]) -> list[Any]:
+def apply_funcs(item: Any, steps: Sequence[Step], funcs: Sequence[Step]) -> list[Any]:
+    """Transform the item by each of `steps` in turn, and then give the result to each of `funcs`."""
     for step in steps:
         item = step(item)
     return [func(item) for func in funcs]
@@ -54,31 +65,37 @@ def answer(item: Any, steps: Sequence[Step], funcs: Sequence[Step]) -> list[Any]
 
 @dataclass(frozen=True)
 class MemoryStore:
+    """Items in memory. A view is computed at once."""
+
     items: Sequence[Any]
     threads: int
 
     def map_blocks(self, funcs: Sequence[Step]) -> Iterator[list[Any]]:
-        if len(self.items) >= 4 * self.threads:  # a block then stays in one core's cache for all the questions
-            yield from ordered_map(lambda item: answer(item, (), funcs), self.items, self.threads)
+        if len(self.items) >= _MIN_BLOCKS_PER_THREAD * self.threads:
+            # A task for each block, which then stays in one core's cache for all the functions.
+            yield from ordered_map(lambda item: apply_funcs(item, (), funcs), self.items, self.threads)
             return
-        # With few blocks, a task for each pair keeps all threads busy.
+        # A task for each pair of a block and a function.
         tasks = [partial(func, item) for item in self.items for func in funcs]
-        answers = ordered_map(lambda task: task(), tasks, self.threads)
+        results = ordered_map(lambda task: task(), tasks, self.threads)
         for _ in self.items:
-            yield [next(answers) for _ in funcs]
+            yield [next(results) for _ in funcs]
 
     def view(self, step: Step) -> "MemoryStore":
-        return MemoryStore(list(ordered_map(step, self.items, self.threads)), self.threads)
+        items = list(ordered_map(step, self.items, self.threads))
+        return MemoryStore(items, self.threads)
 
 
 @dataclass(frozen=True)
 class StreamStore:
+    """Items that each pass loads again. A view adds a step, which each pass repeats."""
+
     loaders: Sequence[Callable[[], Any]]
     threads: int
     steps: tuple[Step, ...] = ()
 
     def map_blocks(self, funcs: Sequence[Step]) -> Iterator[list[Any]]:
-        return ordered_map(lambda load: answer(load(), self.steps, funcs), self.loaders, self.threads)
+        return ordered_map(lambda load: apply_funcs(load(), self.steps, funcs), self.loaders, self.threads)
 
     def view(self, step: Step) -> "StreamStore":
         return StreamStore(self.loaders, self.threads, (*self.steps, step))
@@ -86,6 +103,8 @@ class StreamStore:
 
 @dataclass(frozen=True)
 class MemoryBackend:
+    """Runs jobs on threads, and stores their results in memory."""
+
     threads: int
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Any]:
@@ -95,38 +114,46 @@ class MemoryBackend:
         return MemoryStore(list(self.run(loaders)), self.threads)
 
 
-class _Spill:
+@dataclass(frozen=True)
+class DiskBackend(MemoryBackend):
+    """Runs jobs on threads, and stores their results in a scratch file, for tables larger than memory."""
+
+    def keep(self, loaders: Sequence[Job]) -> BlockStore:
+        scratch = _ScratchFile()
+        readers = ordered_map(lambda job: scratch.append(job.func()), loaders, self.threads)
+        return StreamStore(list(readers), self.threads)
+
+
+class _ScratchFile:
     """The file has no name, so nothing is left behind however the process ends, and nobody else can write to it."""
 
     def __init__(self) -> None:
         self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self.lock, self.end = Lock(), 0
+        self.lock = Lock()
+        self.end = 0
         weakref.finalize(self, self.file.close)
 
-    def put(self, load: Callable[[], Any]) -> Callable[[], Any]:
-        data = memoryview(pickle.dumps(load(), protocol=5))
-        size = len(data)
+    def append(self, item: Any) -> Callable[[], Any]:
+        """Write the item, and return a function that reads it back."""
+        unwritten = memoryview(pickle.dumps(item, protocol=_PICKLE_PROTOCOL))
+        del item  # so that a thread which waits for the lock keeps one copy and not two
+        size = len(unwritten)
         with self.lock:
             start = self.file.seek(self.end)
             try:
-                while data:
-                    data = data[self.file.write(data) :]
+                while unwritten:  # an unbuffered write may take only a part
+                    n_written = self.file.write(unwritten)
+                    unwritten = unwritten[n_written:]
             except OSError as error:
                 raise MorulaError(
                     f"Cannot write scratch data in {tempfile.gettempdir()}: {error.strerror}. "
                     "Free some space there, or set TMPDIR."
                 ) from None
             self.end += size
-        return partial(self.get, start, size)
+        return partial(self.read, start, size)
 
-    def get(self, start: int, size: int) -> Any:
+    def read(self, start: int, size: int) -> Any:
         with self.lock:
             self.file.seek(start)
             data = self.file.read(size)
         return pickle.loads(data)
-
-
-@dataclass(frozen=True)
-class DiskBackend(MemoryBackend):
-    def keep(self, loaders: Sequence[Job]) -> BlockStore:
-        return StreamStore(list(ordered_map(_Spill().put, [job.func for job in loaders], self.threads)), self.threads)

@@ -1,73 +1,61 @@
-"""What an algorithm sees of a table."""
+"""What an algorithm sees of a table: blocks to map a function over, and samples."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from morula._blocks.block import Block, join, unique_rows
 from morula._blocks.local import BlockStore, MemoryStore
-from morula._kernels.hashing import sort_keys
-from morula._types import Array
+from morula._blocks.sampling import ContentOrder, draw_by_content, draw_by_position, stratified_points
 
 R = TypeVar("R")
 
-SAMPLE_ROWS = 10_000
+SAMPLE_ROWS = 10_000  # in a sample, unless another size is given
 ORDER_FREE_ROWS = 100_000  # up to here a sample does not depend on row order; past it, sorting would slow every fit
 _INDEX_BITS = ORDER_FREE_ROWS.bit_length()
-_LEAST_SMALL_SAMPLE = 2_000
 
-
-@dataclass(frozen=True)
-class ContentOrder:
-    """The rows of a table in an order that their fitted cells alone decide, with equal rows side by side."""
-
-    store: BlockStore
-    n_fitted: tuple[int, int]  # of the codes and of the numbers
-
-    @cached_property
-    def rows(self) -> Array:
-        keys = np.concatenate([keys for (keys,) in self.store.map_blocks([partial(_sort_keys, *self.n_fitted)])])
-        keys.sort()
-        keys &= np.uint64(2**_INDEX_BITS - 1)
-        return keys.view(np.int64)
+# A small sample draws one row in so many, but no fewer than the minimum and no more than SAMPLE_ROWS.
+_SMALL_SAMPLE_DIVISOR = 20
+_MIN_SMALL_SAMPLE_ROWS = 2_000
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Blocks of rows, wherever they are, with the row count and total weight of each."""
+    """Blocks of rows, wherever they are stored."""
 
     store: BlockStore
-    sizes: Sequence[int]
-    weight_sums: Sequence[float]
-    unique: Block | None = None  # all the rows, if they are known to be distinct and in order
-    unweighted: "Rows | None" = None  # the same rows, if their weights are survey weights and so are no evidence
-    order: ContentOrder | None = None  # in which to draw samples; None is as the rows stand
-    _samples: dict[int, "Rows"] = field(default_factory=dict, repr=False)
+    sizes: Sequence[int]  # the number of rows in each block
+    weight_sums: Sequence[float]  # the weight of each block
+    unique: Block | None = None  # all the rows, if they are a result of `unique_rows`
+    unweighted: "Rows | None" = None  # the same rows counted once each, if their weights are survey weights
+    order: ContentOrder | None = None  # in which to draw samples; None is the table's own
+    _samples: dict[int, "Rows"] = field(default_factory=dict, repr=False)  # a cache, by size
 
     @classmethod
     def of(cls, block: Block, threads: int = 1, *, is_unique: bool = False) -> "Rows":
-        mass = float(block.weights.sum()) if len(block.weights) else block.size
-        return cls(MemoryStore([block], threads), [block.size], [mass], block if is_unique else None)
+        """The rows of one block in memory. `is_unique` says that it is a result of `unique_rows`."""
+        weight_sum = float(block.weights.sum()) if len(block.weights) else block.size
+        unique = block if is_unique else None
+        return cls(MemoryStore([block], threads), [block.size], [weight_sum], unique)
 
     @classmethod
     def of_table(
         cls, store: BlockStore, sizes: Sequence[int], weight_sums: Sequence[float], n_fitted: tuple[int, int]
     ) -> "Rows":
-        return cls(
-            store, sizes, weight_sums, order=ContentOrder(store, n_fitted) if sum(sizes) <= ORDER_FREE_ROWS else None
-        )
+        """The rows of a table. `n_fitted` counts its leading categorical and numeric columns that are fitted."""
+        order = ContentOrder(store, n_fitted, _INDEX_BITS) if sum(sizes) <= ORDER_FREE_ROWS else None
+        return cls(store, sizes, weight_sums, order=order)
 
     def with_survey_weights(self, n_weighted: Sequence[int]) -> "Rows":
-        """`n_weighted` has, for each block, how many of its rows have any weight."""
-        unweighted = Rows(self.store.view(_counted_once), self.sizes, n_weighted, order=self.order)
+        """Mark the weights as survey weights. `n_weighted` has, for each block, how many rows have any weight."""
+        unweighted = Rows(self.store.view(_with_unit_weights), self.sizes, n_weighted, order=self.order)
         return replace(self, unweighted=unweighted)
 
     @property
     def size(self) -> int:
+        """The number of rows."""
         return sum(self.sizes)
 
     @property
@@ -77,11 +65,13 @@ class Rows:
     @property
     def n_repeated(self) -> int:
         """The size with each row repeated by its count, so that counts and repeats are sampled alike."""
-        return self.size if self.unique is not None else max(self.size, round(self.total_weight))
+        if self.unique is not None:
+            return self.size
+        return max(self.size, round(self.total_weight))
 
     @property
     def evidence(self) -> "Rows":
-        """The rows by which to judge whether there are clusters, and how many."""
+        """The rows that decide whether there are clusters, and how many. Survey weights add no observations."""
         return self if self.unweighted is None else self.unweighted
 
     @property
@@ -89,32 +79,38 @@ class Rows:
         return self.store.threads
 
     def map_blocks(self, func: Callable[[Block], R]) -> Iterator[R]:
-        """The answer of each block, in order."""
-        return (answers[0] for answers in self.store.map_blocks([func]))
-
-    def sum_blocks_each(self, funcs: Sequence[Callable[[Block], Any]]) -> list[Any]:
-        """For each question, its answers added in block order. All are asked in one pass."""
-        totals = None
-        for answers in self.store.map_blocks(funcs):
-            totals = answers if totals is None else [_add(*pair) for pair in zip(totals, answers, strict=True)]
-        return totals or []
+        """`func(block)` for each block, in order."""
+        return (result for (result,) in self.store.map_blocks([func]))
 
     def sum_blocks(self, func: Callable[[Block], R]) -> R:
-        total: R = self.sum_blocks_each([func])[0]
-        return total
+        """`func(block)` added up in block order. Arrays and numbers add, lists join, and tuples do so by field."""
+        summed: R = self.sum_blocks_each([func])[0]
+        return summed
+
+    def sum_blocks_each(self, funcs: Sequence[Callable[[Block], Any]]) -> list[Any]:
+        """`sum_blocks` of each function, all in one pass."""
+        sums = None
+        for results in self.store.map_blocks(funcs):
+            if sums is None:
+                sums = results
+            else:
+                sums = [_add(so_far, result) for so_far, result in zip(sums, results, strict=True)]
+        return sums or []
 
     def view(self, step: Callable[[Block], Block]) -> "Rows":
-        """The same rows with other columns."""
+        """The same rows with the columns that `step` makes. Unique rows that become equal are merged."""
         if self.unique is not None:
-            return Rows.of(unique_rows(step(self.unique))[0], self.threads, is_unique=True)
+            return self._of_distinct(step(self.unique))
         return Rows(self.store.view(step), self.sizes, self.weight_sums, order=self.order)
 
     def gather(self) -> Block:
         """All rows as one block."""
-        return self.unique or join(list(self.map_blocks(_itself)))
+        if self.unique is not None:
+            return self.unique
+        return join(list(self.map_blocks(_identity)))
 
     def sample(self, size: int = SAMPLE_ROWS) -> "Rows":
-        """Folded rows that stand for the table: all of it, or `size` draws spread over its weight.
+        """Unique rows that stand for the table: all of it, or `size` draws spread over its weight.
 
         The draws are the same for every seed, so that seeds differ in the search and not in the evidence.
         """
@@ -122,71 +118,44 @@ class Rows:
             return self
         if size not in self._samples:
             block = self.gather() if self.n_repeated <= size else self.draw(size)
-            folded = Rows.of(unique_rows(block)[0], self.threads, is_unique=True)
-            self._samples[size] = replace(folded, unweighted=self.unweighted)
+            self._samples[size] = replace(self._of_distinct(block), unweighted=self.unweighted)
         return self._samples[size]
 
     def small_sample(self) -> "Rows":
-        """A sample that is small beside the table: a twentieth, within bounds. A folded table is its own."""
+        """A sample that is small beside the table. Unique rows are their own."""
         if self.unique is not None:
             return self
-        return self.sample(min(max(self.n_repeated // 20, _LEAST_SMALL_SAMPLE), SAMPLE_ROWS))
+        size = max(self.n_repeated // _SMALL_SAMPLE_DIVISOR, _MIN_SMALL_SAMPLE_ROWS)
+        return self.sample(min(size, SAMPLE_ROWS))
 
     def unique_if_few(self) -> "Rows":
+        """The unique rows if all fit in a sample, and else the rows as they are."""
         return self.sample() if self.n_repeated <= SAMPLE_ROWS else self
 
     def draw(self, size: int) -> Block:
-        """Rows from all over the table in their order, each as likely as it is heavy."""
-        mass = round(self.total_weight, 6)  # without the rounding of a sum, which depends on row order
-        edges = np.linspace(0, mass, size + 1)
-        edges = np.floor(edges) if mass >= size else edges  # whole strata, so that no plain row is drawn twice
-        marks = edges[:-1] + np.random.default_rng(0).random(size) * np.diff(edges)
+        """`size` rows without weights, in the table's order, each as likely as it is heavy."""
+        points = stratified_points(self.total_weight, size)
         if self.order is not None:
-            weights = np.concatenate(list(self.map_blocks(attrgetter("weights"))))
-            positions = _positions(weights[self.order.rows] if len(weights) else weights, marks, self.size)
-            return join(list(self.map_blocks(partial(_rows_among, np.sort(self.order.rows[positions])))))
-        ends = np.cumsum(self.weight_sums)
-        pieces = np.split(marks, np.searchsorted(marks, ends[:-1]))
-        starts = np.cumsum(self.sizes) - self.sizes
-        local = {
-            int(start): piece - (end - mass)
-            for start, piece, end, mass, rows in zip(starts, pieces, ends, self.weight_sums, self.sizes, strict=True)
-            if rows
-        }
-        return join(list(self.map_blocks(partial(_rows_at, local))))
+            return draw_by_content(self.store, self.order, points)
+        return draw_by_position(self.store, self.sizes, self.weight_sums, points)
+
+    def _of_distinct(self, block: Block) -> "Rows":
+        distinct, _ = unique_rows(block)
+        return Rows.of(distinct, self.threads, is_unique=True)
 
 
-def _itself(block: Block) -> Block:
+def _identity(block: Block) -> Block:
     return block
 
 
-def _rows_at(marks_by_start: dict[int, Array], block: Block) -> Block:
-    marks = marks_by_start[block.start] if block.size else np.zeros(0)
-    return block.take(_positions(block.weights, marks, block.size)).unweighted()
-
-
-def _positions(weights: Array, marks: Array, size: int) -> Array:
-    """The row on which each mark falls, when the rows' weights are laid end to end."""
-    rows = np.searchsorted(np.cumsum(weights), marks, "right") if len(weights) else marks.astype(int)
-    return np.minimum(rows, size - 1)
-
-
-def _rows_among(rows: Array, block: Block) -> Block:
-    first, last = np.searchsorted(rows, [block.start, block.start + block.size])
-    return block.take(rows[first:last] - block.start).unweighted()
-
-
-def _sort_keys(n_codes: int, n_numbers: int, block: Block) -> Array:
-    return sort_keys(block.codes[:n_codes], block.numbers[:n_numbers].view(np.uint64), block.start, _INDEX_BITS)
-
-
-def _counted_once(block: Block) -> Block:
+def _with_unit_weights(block: Block) -> Block:
+    """Every weight becomes 1, but 0 stays 0."""
     return block._replace(weights=np.sign(block.weights))
 
 
 def _add(left: Any, right: Any) -> Any:
-    """Arrays and numbers add, lists join, and tuples do so field by field."""
     if not isinstance(left, tuple):
         return left + right
-    fields = [_add(*pair) for pair in zip(left, right, strict=True)]
-    return type(left)(*fields) if hasattr(left, "_fields") else tuple(fields)
+    fields = [_add(left_field, right_field) for left_field, right_field in zip(left, right, strict=True)]
+    is_named_tuple = hasattr(left, "_fields")
+    return type(left)(*fields) if is_named_tuple else tuple(fields)

@@ -14,41 +14,54 @@ from morula.errors import MorulaError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_NAME = "morula-pool"
+_THREAD_NAME = "morula-pool"
+_TASKS_AHEAD_PER_THREAD = 2  # submitted before their results are needed
 
 
 def thread_count(n_jobs: int | None) -> int:
     """All cores for None or -1, all but one for -2, and so on."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if n_jobs is None:
-        return cores
+        return _usable_cores()
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
-        raise MorulaError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+        raise MorulaError(f"`n_jobs` must be None or a whole number other than 0, not {n_jobs!r}.")
+    if n_jobs > 0:
+        return int(n_jobs)
+    return max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @functools.cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child inherits the pool but not its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=_NAME)
+def _pool(threads: int, pid: int) -> ThreadPoolExecutor:
+    """`pid` only keys the cache, because a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
 
 
-def ordered_map(function: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
-    """Results in the order of `items`. Few are computed ahead, which bounds memory and the wait for Ctrl-C."""
-    if threads == 1 or len(items) <= 1 or threading.current_thread().name.startswith(_NAME):
-        yield from map(function, items)
+def _is_pool_thread() -> bool:
+    return threading.current_thread().name.startswith(_THREAD_NAME)
+
+
+def ordered_map(func: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
+    """`func(item)` for each item, in order. Few are computed ahead, which bounds memory and the wait for Ctrl-C."""
+    # A thread of the pool that waited for the pool could deadlock, so a nested call runs where it is.
+    if threads == 1 or len(items) <= 1 or _is_pool_thread():
+        yield from map(func, items)
         return
     pool = _pool(threads, os.getpid())
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            pending.append(pool.submit(func, item))
+            if len(pending) > _TASKS_AHEAD_PER_THREAD * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
         for future in pending:
             future.cancel()
-        # So that none is still writing when a failed run's files are removed.
+        # So that no task is still writing when a failed run's files are removed.
         wait([future for future in pending if not future.cancelled()])
