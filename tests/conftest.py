@@ -29,7 +29,7 @@ def frame(request):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """So that a small table spans many blocks."""
-    monkeypatch.setattr("morula._blocks.block._MOST_ROWS", 1_500)
+    monkeypatch.setattr("morula._blocks.block._MAX_ROWS", 1_500)
     monkeypatch.setattr("morula._io.delimited._PIECE_BYTES", 100_000)
 
 

@@ -80,7 +80,7 @@ def test_correlated_classes_equal_scipy():
     numbers = rng.normal(size=(5, 5)) @ rng.normal(size=(5, 203))
     labels = rng.integers(3, size=203).astype(np.int32)
     block = Block(np.zeros((0, 203), np.uint8), numbers)
-    family = Mixture.over(block, Layout.of([]), np.ones(5), smoothing=0.0).with_correlations(np.ones(5), 0.0)
+    family = Mixture.from_sample(block, Layout.of([]), np.ones(5), smoothing=0.0).with_correlations(np.ones(5), 0.0)
 
     def expected_costs(resp):
         normals = [multivariate_normal(numbers @ p / p.sum(), np.cov(numbers, aweights=p, bias=True)) for p in resp.T]

@@ -57,7 +57,7 @@ def test_every_test_for_a_number_knows_the_same_currencies():
         assert all(looks_like_number(cell) and NUMBER_START.match(cell) for cell in cells)
 
 
-@pytest.mark.parametrize("price", ["CAD {}", "{}.00 EUR", "₩{}", "{} ₽"])
+@pytest.mark.parametrize("price", ["CAD {}", "{}.00 EUR", "{} EUR", "₩{}", "{} ₽"])
 def test_a_row_of_totals_is_dropped_in_any_currency(price, saved):
     rows = [f"{plan},{price.format(spend)}" for plan, spend in [("a", 200), ("b", 300), ("a", 400), ("Total", 900)]]
     with pytest.warns(MorulaWarning, match="totals"):

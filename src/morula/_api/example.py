@@ -10,7 +10,7 @@ from morula._types import Array
 _SEGMENT_SHARES = [0.36, 0.28, 0.22, 0.14]  # families, young singles, retired couples, heavy spenders
 _FIRST_DAY = np.datetime64("2019-01-01")
 _DAYS_OF_TRADE = 2_000
-_LEAST_AGE = 18
+_MIN_AGE = 18
 _MISSING_SHARE = 0.03
 
 
@@ -62,7 +62,7 @@ def example(rows: int = 2_000, seed: int = 0) -> pl.DataFrame:
     columns = {
         "customer_id": [f"C{number:06}" for number in range(1, rows + 1)],
         "joined": _FIRST_DAY + rng.integers(_DAYS_OF_TRADE, size=rows),
-        "age": draw.normal([41, 25, 66, 46], spread=6).clip(_LEAST_AGE).round().astype(int),
+        "age": draw.normal([41, 25, 66, 46], spread=6).clip(_MIN_AGE).round().astype(int),
         "household": draw.pick(["single", "couple", "family"], [[1, 2, 17], [16, 3, 1], [5, 14, 1], [6, 9, 5]]),
         "plan": draw.pick(["Basic", "Plus", "Premium"], [[3, 16, 1], [17, 2, 1], [14, 5, 1], [1, 2, 17]]),
         "channel": draw.pick(["mobile app", "website", "store"], [[3, 15, 2], [17, 2, 1], [1, 2, 17], [9, 9, 2]]),

@@ -14,7 +14,7 @@ from morula._io.read import opened
 from morula._messages import texts_of, warn
 from morula._table.cells import Factor, as_floats
 from morula._table.conform import conformed
-from morula._table.dates import infer_date_format, days_since_1970
+from morula._table.dates import days_since_1970, infer_date_format
 from morula._table.levels import MISSING_SPELLINGS
 from morula._table.plan import ColumnPlan
 from morula._table.scan import scan_part

@@ -13,9 +13,9 @@ MISSING = 1
 FIRST_LEVEL = 2  # the levels count up from here
 
 # The bounds on a block's size.
-_MOST_ROWS = 131_200  # not a power of two, which would put every column in the same cache sets
-_MOST_CELLS = 8_000_000
-_LEAST_ROWS = 1_000  # however wide the table is
+_MAX_ROWS = 131_200  # not a power of two, which would put every column in the same cache sets
+_MAX_CELLS = 8_000_000
+_MIN_ROWS = 1_000  # however wide the table is
 
 _CODES_IN_A_BYTE = 256
 _SIGN_SHIFT = 63  # of an int64
@@ -24,8 +24,8 @@ _NO_WEIGHTS = np.zeros(0)
 
 def block_rows(columns: int) -> int:
     """Rows in a block. It depends on the table alone, so every backend adds the same partial sums."""
-    rows_that_fit = _MOST_CELLS // max(columns, 1)
-    return max(_LEAST_ROWS, min(_MOST_ROWS, rows_that_fit))
+    rows_that_fit = _MAX_CELLS // max(columns, 1)
+    return max(_MIN_ROWS, min(_MAX_ROWS, rows_that_fit))
 
 
 def code_type(widest: int) -> type[np.uint8] | type[np.uint32]:
@@ -71,7 +71,7 @@ class Block(NamedTuple):
         return is_missing
 
 
-def join(blocks: Sequence[Block]) -> Block:
+def concatenate(blocks: Sequence[Block]) -> Block:
     """The rows of all the blocks, in order."""
     if len(blocks) == 1:
         return blocks[0]

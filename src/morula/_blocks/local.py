@@ -52,7 +52,7 @@ class Backend(Protocol):
     def run(self, jobs: Sequence[Job]) -> Iterator[Any]:
         """The result of each job, in order."""
 
-    def keep(self, loaders: Sequence[Job]) -> BlockStore:
+    def persist(self, loaders: Sequence[Job]) -> BlockStore:
         """Run each job once, and store its result as an item."""
 
 
@@ -110,7 +110,7 @@ class MemoryBackend:
     def run(self, jobs: Sequence[Job]) -> Iterator[Any]:
         return ordered_map(lambda job: job.func(), jobs, self.threads)
 
-    def keep(self, loaders: Sequence[Job]) -> BlockStore:
+    def persist(self, loaders: Sequence[Job]) -> BlockStore:
         return MemoryStore(list(self.run(loaders)), self.threads)
 
 
@@ -118,7 +118,7 @@ class MemoryBackend:
 class DiskBackend(MemoryBackend):
     """Runs jobs on threads, and stores their results in a scratch file, for tables larger than memory."""
 
-    def keep(self, loaders: Sequence[Job]) -> BlockStore:
+    def persist(self, loaders: Sequence[Job]) -> BlockStore:
         scratch = _ScratchFile()
         readers = ordered_map(lambda job: scratch.append(job.func()), loaders, self.threads)
         return StreamStore(list(readers), self.threads)

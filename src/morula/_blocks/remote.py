@@ -71,7 +71,7 @@ class DaskBackend:
     def run(self, jobs: Sequence[Job]) -> Iterator[Any]:
         return self.map(_run_job, [_as_task_argument(job) for job in jobs])
 
-    def keep(self, loaders: Sequence[Job]) -> BlockStore:
+    def persist(self, loaders: Sequence[Job]) -> BlockStore:
         self._wait_for_worker()
         # Dask remembers how each item was made, so it makes the items of a lost worker again.
         arguments = [_as_task_argument(job) for job in loaders]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from morula._blocks.block import Block, join, unique_rows
+from morula._blocks.block import Block, concatenate, unique_rows
 from morula._blocks.local import BlockStore, MemoryStore
 from morula._blocks.sampling import ContentOrder, draw_by_content, draw_by_position, stratified_points
 
@@ -107,7 +107,7 @@ class Rows:
         """All rows as one block."""
         if self.unique is not None:
             return self.unique
-        return join(list(self.map_blocks(_identity)))
+        return concatenate(list(self.map_blocks(_identity)))
 
     def sample(self, size: int = SAMPLE_ROWS) -> "Rows":
         """Unique rows that stand for the table: all of it, or `size` draws spread over its weight.

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from morula._blocks.block import Block, join
+from morula._blocks.block import Block, concatenate
 from morula._blocks.local import BlockStore
 from morula._kernels.hashing import sort_keys
 from morula._types import Array
@@ -56,7 +56,7 @@ def draw_by_content(store: BlockStore, order: ContentOrder, points: Array) -> Bl
         weights = weights[order.indices]
     ranks = _rows_at(points, weights, len(order.indices))
     indices = np.sort(order.indices[ranks])
-    return join(_map(store, partial(_take_indices, indices)))
+    return concatenate(_map(store, partial(_take_indices, indices)))
 
 
 def draw_by_position(store: BlockStore, sizes: Sequence[int], weight_sums: Sequence[float], points: Array) -> Block:
@@ -72,7 +72,7 @@ def draw_by_position(store: BlockStore, sizes: Sequence[int], weight_sums: Seque
         if size:
             points_by_start[start] = block_points - (weight_end - weight_sum)
         start += size
-    return join(_map(store, partial(_take_points, points_by_start)))
+    return concatenate(_map(store, partial(_take_points, points_by_start)))
 
 
 def _map(store: BlockStore, func: Callable[[Block], R]) -> list[R]:

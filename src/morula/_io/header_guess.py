@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from morula._table.dates import is_date
 from morula._table.levels import NO_VALUE
-from morula._table.numbers import looks_like_number
+from morula._table.numbers import is_number_not_heading
 from morula._table.personal import is_personal
 
 Row = list[str]
@@ -40,7 +40,7 @@ _RARITY_MARGIN = 4  # a record may be this many times rarer than any other, if i
 
 def is_value(cell: str) -> bool:
     """Whether it is a number, a date or a personal detail, none of which is a likely name for a column."""
-    return looks_like_number(cell) or (cell[-1:].isalnum() and is_date(cell)) or is_personal(cell)
+    return is_number_not_heading(cell) or (cell[-1:].isalnum() and is_date(cell)) or is_personal(cell)
 
 
 def counts_up(cells: list[str]) -> bool:

@@ -7,11 +7,11 @@ import numpy as np
 from morula._kernels.jit import kernel
 from morula._types import Array
 
-GROUPS = 16  # the most values that a column may have in `shared_information`, so that a pair of them fits in a byte
+MAX_GROUPS = 16  # the most values that a column may have in `mutual_information`, so that a pair of them fits in a byte
 
 
 @kernel
-def shared_information(groups: Array, lefts: Array, rights: Array) -> Array:
+def mutual_information(groups: Array, lefts: Array, rights: Array) -> Array:
     """The mutual information, in nats, of columns `lefts[p]` and `rights[p]` of `groups` (n_columns, n_rows).
 
     A column paired with itself gives its entropy.
@@ -22,22 +22,22 @@ def shared_information(groups: Array, lefts: Array, rights: Array) -> Array:
         xlogx[count] = count * math.log(count)
     information = np.zeros(len(lefts))
     # Even and odd rows are counted apart, so that successive equal rows do not wait for each other.
-    joint = np.zeros((2, GROUPS * GROUPS), np.int32)
-    left_counts = np.zeros(GROUPS, np.int32)
-    right_counts = np.zeros(GROUPS, np.int32)
+    joint = np.zeros((2, MAX_GROUPS * MAX_GROUPS), np.int32)
+    left_counts = np.zeros(MAX_GROUPS, np.int32)
+    right_counts = np.zeros(MAX_GROUPS, np.int32)
     for pair in range(len(lefts)):
         left, right = np.uint64(lefts[pair]), np.uint64(rights[pair])
         for i in range(n_rows):
-            joint[i & 1, np.uint8(groups[left, i] * GROUPS + groups[right, i])] += 1
+            joint[i & 1, np.uint8(groups[left, i] * MAX_GROUPS + groups[right, i])] += 1
         # n I = n log n + Σ c log c over the joint counts - Σ c log c over both margins.
         scaled_information = xlogx[n_rows]
-        for cell in range(GROUPS * GROUPS):
+        for cell in range(MAX_GROUPS * MAX_GROUPS):
             count = joint[0, cell] + joint[1, cell]
             scaled_information += xlogx[count]
-            left_counts[cell // GROUPS] += count
-            right_counts[cell % GROUPS] += count
+            left_counts[cell // MAX_GROUPS] += count
+            right_counts[cell % MAX_GROUPS] += count
             joint[0, cell] = joint[1, cell] = 0
-        for group in range(GROUPS):
+        for group in range(MAX_GROUPS):
             scaled_information -= xlogx[left_counts[group]] + xlogx[right_counts[group]]
             left_counts[group] = right_counts[group] = 0
         information[pair] = scaled_information / n_rows

@@ -16,7 +16,7 @@ _LOOK_UP_ROWS = 4096
 _MAX_BYTE = 255
 _MAX_COMPARED_CODES = 12  # `look_up` compares with each code of a table up to this long, and indexes a longer one
 
-# The hash table of `number_hashes`. Its size stays a power of two.
+# The hash table of `factorise_hashes`. Its size stays a power of two.
 _INITIAL_SLOTS = 1024
 _SLOTS_PER_KEY = 4  # with fewer, the table grows
 _GROWTH_FACTOR = 8
@@ -90,7 +90,7 @@ def codes_present(codes: Array, size: int) -> Array:
 
 
 @kernel
-def number_hashes(hashes: Array) -> tuple[Array, Array]:
+def factorise_hashes(hashes: Array) -> tuple[Array, Array]:
     """A code for each hash, in order of first appearance, and the row where each code first appears."""
     n_rows = len(hashes)
     codes = np.empty(n_rows, np.uint32)

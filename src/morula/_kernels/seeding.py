@@ -7,7 +7,7 @@ import numpy as np
 from morula._kernels.jit import helper, kernel
 from morula._types import Array
 
-SAME = 1e-12  # a distance below this is rounding
+DISTANCE_TOLERANCE = 1e-12  # a distance below this is rounding
 _TIE_TOLERANCE = 1e-12  # relative; keeps rounding from breaking a tie between rows
 
 
@@ -32,7 +32,7 @@ def spread_rows(
         top_score = 0.0
         top_row = -1
         for i in range(n_rows):
-            score = row_weights[i] * nearest[i] if nearest[i] > SAME else 0.0
+            score = row_weights[i] * nearest[i] if nearest[i] > DISTANCE_TOLERANCE else 0.0
             score_sum += score
             if score > top_score * (1 + _TIE_TOLERANCE):
                 top_score = score
@@ -64,7 +64,7 @@ def spread_rows(
 def _row_at(position: float, row_weights: Array, nearest: Array, fallback: int) -> int:
     """The row at `position` when the scores are laid end to end, or `fallback` if rounding puts it past them all."""
     for i in range(len(row_weights)):
-        position -= row_weights[i] * nearest[i] if nearest[i] > SAME else 0.0
+        position -= row_weights[i] * nearest[i] if nearest[i] > DISTANCE_TOLERANCE else 0.0
         if position < 0:
             return i
     return fallback

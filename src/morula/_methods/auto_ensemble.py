@@ -177,7 +177,7 @@ class Ensemble:
         valley_columns = self.prepared.valley_columns
         costs = self.prepared.distance_costs.copy()
         if valley_columns and rng.random() < 1 / (1 + len(valley_columns)):
-            favoured = layout.columns + rng.choice(valley_columns)
+            favoured = layout.n_categorical + rng.choice(valley_columns)
             costs[favoured] += _VALLEY_EMPHASIS * costs.sum()
         seeds: Block = yield Work(partial(plus_plus, rows.gather(), layout, costs, k, rng))
         return Means.empty(layout, costs).append(seeds)

@@ -135,19 +135,19 @@ def prepare(space: Space, sample: Block) -> Prepared:
         priors
     )
     mixture = uncorrelated
-    all_numeric = not layout.columns
+    all_numeric = not layout.n_categorical
     if all_numeric and 1 < len(space.scaled) <= _MAX_CORRELATED_COLUMNS:
         # A covariance already accounts for copies of a column, so only the user's weights apply.
         mixture = uncorrelated.with_correlations(space.weights, shrinkage=_SHRINKAGE)
 
-    distance_costs = weights * np.append(np.ones(layout.columns), _range_weights(unweighted.numbers))
+    distance_costs = weights * np.append(np.ones(layout.n_categorical), _range_weights(unweighted.numbers))
     return Prepared(space.reweighted(mixture.weights), mixture, uncorrelated, distance_costs, valley_columns)
 
 
 def _column_weights(space: Space, sample: Block, valley_columns: list[int]) -> Array:
     """[column]: related columns count more and noise less, and near copies share one weight."""
     related, copies = relatedness(discretise(sample))
-    related[space.layout.columns + np.array(valley_columns, int)] += _VALLEY_RELATEDNESS
+    related[space.layout.n_categorical + np.array(valley_columns, int)] += _VALLEY_RELATEDNESS
     weights: Array = np.sqrt(_BASE_RELATEDNESS + related) / copies
     weights *= space.weights / weights.mean()
     return weights

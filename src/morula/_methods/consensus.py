@@ -150,7 +150,7 @@ class DnaPopulation:
     @property
     def _has_bit(self) -> Array:
         """[level]: False for the codes of missing values, which a strand leaves out."""
-        has_bit: Array = self.no_centres.layout.counted[:, 0] > 0
+        has_bit: Array = self.no_centres.layout.level_mask[:, 0] > 0
         return has_bit
 
     def _random_strand(self, rng: np.random.Generator) -> Array:

@@ -96,7 +96,7 @@ class Mixture:
             cross,
             means - previous_means,
             stats.weight_sums,
-            self.weights[self.layout.columns :],
+            self.weights[self.layout.n_categorical :],
             self.shrinkage,
             self.smoothing,
             self.pooling,
@@ -199,7 +199,7 @@ def classes_in_use(centres: Centres, block: Block) -> int:
 def free_parameters(centres: Centres) -> int:
     """The number of parameters of a mixture, for its BIC."""
     layout = centres.layout
-    n_probabilities = int(layout.counted.sum()) - layout.columns  # those of one column sum to 1
+    n_probabilities = int(layout.level_mask.sum()) - layout.n_categorical  # those of one column sum to 1
     n_means = len(centres.normal) // 3
     n_covariances = len(centres.precision_cholesky) or n_means
     n_class_shares = centres.k - 1

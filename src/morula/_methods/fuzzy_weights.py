@@ -58,7 +58,7 @@ class ColumnWeighting:
 
 def commonness(layout: Layout, overall: SufficientStats) -> Array:
     """[level]: q = f(f-1) / (n(n-1)), the chance that two rows both have the level."""
-    counts = overall.counts[:, 0] * layout.counted[:, 0]
+    counts = overall.counts[:, 0] * layout.level_mask[:, 0]
     n = np.maximum(layout.column_sums(counts), 2)[layout.column_of]
     q: Array = np.maximum(counts * (counts - 1), _MIN_PAIRS) / (n * (n - 1))
     return q

@@ -11,9 +11,9 @@ from typing import Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
-from morula._blocks.block import Block, join, unique_rows
+from morula._blocks.block import Block, concatenate, unique_rows
 from morula._blocks.rows import Rows
-from morula._kernels.seeding import SAME
+from morula._kernels.seeding import DISTANCE_TOLERANCE
 from morula._model.centres import HARD, Centres
 from morula._model.layout import Layout, SufficientStats
 from morula._model.prototypes import Prototypes
@@ -38,8 +38,8 @@ class Means:
     @classmethod
     def empty(cls, layout: Layout, column_costs: Array, level_costs: Array | float = 1.0) -> "Means":
         """No centres yet. `column_costs` has the categorical columns first, then the numeric ones."""
-        per_level = column_costs[layout.column_of, None] * layout.counted * level_costs
-        number_costs = column_costs[layout.columns :]
+        per_level = column_costs[layout.column_of, None] * layout.level_mask * level_costs
+        number_costs = column_costs[layout.n_categorical :]
         return cls(
             layout,
             shares=np.zeros((len(per_level), 0)),
@@ -58,7 +58,7 @@ class Means:
         layout = self.layout
         squares = layout.column_sums(self.level_costs * self.shares**2)[layout.column_of]
         distances = self.level_costs * (1 - 2 * self.shares) + squares
-        table = np.maximum(distances, 0) * layout.counted
+        table = np.maximum(distances, 0) * layout.level_mask
         return Centres.of_distances(layout, table, self.means, self.number_costs, HARD)
 
     def nearest(self, block: Block) -> tuple[Array, Array]:
@@ -192,7 +192,7 @@ def _relocate_empty_clusters(rows: Rows, centres: C, k: int | None) -> Steps[C]:
     while k is not None and centres.k < k:
         n_empty = k - centres.k
         per_block: list[Block] = yield Ask(rows, partial(_farthest_rows, centres, n_empty))
-        candidates, _ = unique_rows(join(per_block))
+        candidates, _ = unique_rows(concatenate(per_block))
         if not candidates.size:
             break
         _, distances = centres.nearest(candidates)
@@ -204,6 +204,6 @@ def _relocate_empty_clusters(rows: Rows, centres: C, k: int | None) -> Steps[C]:
 def _farthest_rows(centres: C, count: int, block: Block) -> list[Block]:
     """Up to `count` rows that have weight and are on no centre. In a list, since lists add up over blocks."""
     _, distances = centres.nearest(block)
-    candidates = np.flatnonzero((distances > SAME) & (block.row_weights > 0))
+    candidates = np.flatnonzero((distances > DISTANCE_TOLERANCE) & (block.row_weights > 0))
     farthest = np.argsort(-distances[candidates], kind="stable")[:count]
     return [block.take(candidates[farthest]).unweighted()]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, Self, TypeAlias
 
-from morula._blocks.block import Block, join
+from morula._blocks.block import Block, concatenate
 from morula._blocks.local import MemoryBackend
 from morula._blocks.rows import Rows
 from morula._methods.base import Method
@@ -81,7 +81,7 @@ class MultiStart(Method):
             source = replace(source, names=centre_columns, named=True)
         model_schema = schema.for_prediction()
         plans = NewRowPlans(model_schema, source, MemoryBackend(1)).plans(from_all_rows=True)
-        centres = join([encode(model_schema, scan_part(plans, 0, part)) for part in source.parts])
+        centres = concatenate([encode(model_schema, scan_part(plans, 0, part)) for part in source.parts])
         if centres.size != self.n_clusters:
             raise MorulaError(f"`init` holds {centres.size} centres, but `n_clusters` is {self.n_clusters}.")
         return centres

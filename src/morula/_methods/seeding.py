@@ -21,9 +21,9 @@ _MIN_DENSITY = 1e-100  # so that a row with no counted level can still be chosen
 
 def cao(rows: Block, layout: Layout, costs: Array, k: int, rng: np.random.Generator) -> Block:
     """Cao, Liang and Bai (2009): the densest row, then each row with the most density x distance. O(n m k)."""
-    if not layout.columns:
+    if not layout.n_categorical:
         return plus_plus(rows, layout, costs, k, rng)
-    level_counts = layout.overall_stats(rows).counts[:, 0] * layout.counted[:, 0]
+    level_counts = layout.overall_stats(rows).counts[:, 0] * layout.level_mask[:, 0]
     level_density = level_counts * costs[layout.column_of]
     density = np.zeros(rows.size)
     for offset, codes in zip(layout.offsets, rows.codes, strict=False):
@@ -49,8 +49,8 @@ def huang(rows: Block, layout: Layout, costs: Array, k: int, rng: np.random.Gene
     """Huang (1998): draw each cell by its frequency, then move each centre to the nearest unused row."""
     k = min(k, rows.size)
     source_rows = rng.choice(rows.size, (len(costs), k), p=rows.weights / rows.weights.sum())  # [column, centre]
-    codes = np.take_along_axis(rows.codes, source_rows[: layout.columns], axis=1)
-    numbers = np.take_along_axis(rows.numbers, source_rows[layout.columns :], axis=1)
+    codes = np.take_along_axis(rows.codes, source_rows[: layout.n_categorical], axis=1)
+    numbers = np.take_along_axis(rows.numbers, source_rows[layout.n_categorical :], axis=1)
     drawn = Prototypes.empty(layout, costs).append(Block(codes, numbers))
 
     distances = drawn.costs(rows)  # [row, centre]

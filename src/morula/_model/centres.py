@@ -25,7 +25,7 @@ HARD = 10.0  # hard methods report their confidence as the memberships of fuzzy 
 
 
 class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
-    """What a fit leaves behind to put rows in clusters. A subclass gives `centres`, `select` and `fits`."""
+    """What a fit leaves behind to put rows in clusters. A subclass gives `centres`, `select` and `has_shapes_for`."""
 
     @property
     def centres(self) -> "Centres":
@@ -40,7 +40,7 @@ class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         """Only these clusters, in this order."""
         raise NotImplementedError
 
-    def fits(self, layout: Layout, numbers: int) -> bool:
+    def has_shapes_for(self, layout: Layout, numbers: int) -> bool:
         """Whether the arrays suit blocks with this layout and this many numeric columns.
 
         Kernels do not check bounds, so this is checked when a model is loaded.
@@ -52,14 +52,14 @@ class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         means: Array = self.centres.normal[0::3]
         return means
 
-    def seen(self, block: Block) -> Block:
+    def transform(self, block: Block) -> Block:
         """The block in the columns that `centres` is defined on."""
         return block
 
     def evaluate_costs(self, block: Block, wanted: int) -> Evaluation:
         """Run the kernel. `wanted` is one of the constants of `_kernels.costs`."""
         centres = self.centres
-        block = self.seen(block)
+        block = self.transform(block)
         fields = evaluate_costs(
             block.codes,
             block.numbers,
@@ -169,7 +169,7 @@ class Centres(Predictor, frozen=True, tag="Centres"):
             precision_cholesky=self.precision_cholesky.take(clusters, axis=-1),
         )
 
-    def fits(self, layout: Layout, numbers: int) -> bool:
+    def has_shapes_for(self, layout: Layout, numbers: int) -> bool:
         k = self.bias.size
         triangle_size = numbers * (numbers + 1) // 2
         return (

@@ -42,7 +42,7 @@ class Intervals(Predictor, frozen=True, tag="Intervals"):
     def typical_numbers(self) -> Array:
         return self.code.typical_values()
 
-    def seen(self, block: Block) -> Block:
+    def transform(self, block: Block) -> Block:
         """The block as one categorical column: the range that each row's Gödel number lies in."""
         logs = self.code.logs(self.code.exponents(block))
         codes = FIRST_LEVEL + np.searchsorted(self.cuts, logs)
@@ -52,9 +52,9 @@ class Intervals(Predictor, frozen=True, tag="Intervals"):
     def select(self, clusters: Array) -> "Intervals":
         return Intervals(self.code, self.cuts, self.range_centres.select(clusters))
 
-    def fits(self, layout: Layout, numbers: int) -> bool:
+    def has_shapes_for(self, layout: Layout, numbers: int) -> bool:
         code = self.code
-        n_columns = layout.columns + numbers
+        n_columns = layout.n_categorical + numbers
         return (
             code.order.dtype == np.int64
             and np.array_equal(np.sort(code.order), np.arange(n_columns))
@@ -63,7 +63,7 @@ class Intervals(Predictor, frozen=True, tag="Intervals"):
                 for array in (code.lows, code.factors, code.max_exponents, code.missing_exponents)
             )
             and self.cuts.ndim == 1
-            and self.range_centres.fits(_range_layout(len(self.cuts) + 1), 0)
+            and self.range_centres.has_shapes_for(_range_layout(len(self.cuts) + 1), 0)
         )
 
 

@@ -61,17 +61,17 @@ class Layout(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
         return cls(np.cumsum([0, *widths], dtype=np.int64), first_level)
 
     @property
-    def columns(self) -> int:
+    def n_categorical(self) -> int:
         """The number of categorical columns."""
         return len(self.offsets) - 1
 
     @cached_property
     def column_of(self) -> Array:
         """The column that each code belongs to, of shape (n_codes,)."""
-        return np.repeat(np.arange(self.columns), np.diff(self.offsets))
+        return np.repeat(np.arange(self.n_categorical), np.diff(self.offsets))
 
     @cached_property
-    def counted(self) -> Array:
+    def level_mask(self) -> Array:
         """A mask of shape (n_codes, 1): 1.0 for the codes from `first_level` up, and 0.0 for those that are ignored."""
         codes = np.arange(self.offsets[-1]) - self.offsets[self.column_of]
         mask: Array = (codes >= self.first_level).astype(float)
@@ -79,13 +79,13 @@ class Layout(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     def column_sums(self, table: Array) -> Array:
         """The sum over each column's codes: (n_codes, ...) becomes (n_columns, ...)."""
-        if not self.columns:
+        if not self.n_categorical:
             return table
         return np.add.reduceat(table, self.offsets[:-1])
 
     def shares(self, counts: Array) -> Array:
         """Each level's share of its column's cells that are not ignored, of shape (n_codes, k)."""
-        counts = counts * self.counted
+        counts = counts * self.level_mask
         column_sums = np.maximum(self.column_sums(counts), TINY)
         shares: Array = counts / column_sums[self.column_of]
         return shares

@@ -213,7 +213,7 @@ def _is_coherent(model: Model) -> bool:
         has_distinct_columns
         and all(_matches_its_column(feature, schema) for feature in space.features)
         and space.first_level in (MISSING, FIRST_LEVEL)
-        and model.predictor.fits(space.layout, len(space.scaled))
+        and model.predictor.has_shapes_for(space.layout, len(space.scaled))
         and len(model.names) == len(model.sizes) == model.k
     )
 

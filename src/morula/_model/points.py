@@ -22,7 +22,7 @@ def dense_points(block: Block, layout: Layout, costs: Array) -> Array:
         one_hot = (codes[:, None] == levels).astype(float)
         one_hot[is_missing] = safe_divide(weights @ one_hot, weights[~is_missing].sum())
         dimensions.append(one_hot * np.sqrt(cost / 2))
-    for numbers, cost in zip(block.numbers, costs[layout.columns :], strict=True):
+    for numbers, cost in zip(block.numbers, costs[layout.n_categorical :], strict=True):
         is_missing = np.isnan(numbers)
         mean = safe_divide(np.nansum(weights * numbers), weights[~is_missing].sum())
         imputed = np.where(is_missing, mean, numbers)

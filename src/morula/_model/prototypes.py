@@ -29,8 +29,8 @@ class Prototypes(Predictor, frozen=True, tag="Prototypes"):
     @classmethod
     def empty(cls, layout: Layout, column_costs: Array) -> "Prototypes":
         """No centres yet."""
-        n_numbers = len(column_costs) - layout.columns
-        modes = np.zeros((0, layout.columns), np.int64)
+        n_numbers = len(column_costs) - layout.n_categorical
+        modes = np.zeros((0, layout.n_categorical), np.int64)
         means = np.zeros((0, n_numbers))
         return cls(layout, modes, means, column_costs)
 
@@ -48,7 +48,7 @@ class Prototypes(Predictor, frozen=True, tag="Prototypes"):
             mode_commonness = self.commonness[self.modes + layout.offsets[:-1]]
             table *= self.commonness[:, None] + mode_commonness.T[layout.column_of]
         sharpness = HARD if self.fuzziness is None else round(1 / (self.fuzziness - 1), _SHARPNESS_DECIMALS)
-        number_costs = self.column_costs[layout.columns :]
+        number_costs = self.column_costs[layout.n_categorical :]
         return Centres.of_distances(layout, table, self.means.T, number_costs, sharpness, self.hesitation)
 
     @cached_property
@@ -105,16 +105,16 @@ class Prototypes(Predictor, frozen=True, tag="Prototypes"):
     def select(self, clusters: Array) -> "Prototypes":
         return replace(self, modes=self.modes[clusters], means=self.means[clusters])
 
-    def fits(self, layout: Layout, numbers: int) -> bool:
+    def has_shapes_for(self, layout: Layout, numbers: int) -> bool:
         widths = np.diff(layout.offsets)
         return (
             np.array_equal(self.layout.offsets, layout.offsets)
-            and self.modes.shape[1:] == (layout.columns,)
+            and self.modes.shape[1:] == (layout.n_categorical,)
             and self.modes.dtype == np.int64
             and self.k > 0
             and bool(((self.modes >= 0) & (self.modes < widths)).all())
             and self.means.shape == (self.k, numbers)
-            and self.column_costs.shape == (layout.columns + numbers,)
+            and self.column_costs.shape == (layout.n_categorical + numbers,)
             and (self.commonness is None or self.commonness.shape == (layout.offsets[-1],))
             and (self.fuzziness is None or self.fuzziness > 1)
         )

@@ -35,15 +35,15 @@ class Vote(Predictor, frozen=True, tag="Vote"):
     def centres(self) -> Centres:
         return self.consensus
 
-    def seen(self, block: Block) -> Block:
+    def transform(self, block: Block) -> Block:
         return member_labels(self.members, block)
 
     def select(self, clusters: Array) -> "Vote":
         return Vote(self.members, self.consensus.select(clusters))
 
-    def fits(self, layout: Layout, numbers: int) -> bool:
+    def has_shapes_for(self, layout: Layout, numbers: int) -> bool:
         return (
             len(self.members) > 0
-            and all(member.fits(layout, numbers) for member in self.members)
-            and self.consensus.fits(member_layout(self.members), 0)
+            and all(member.has_shapes_for(layout, numbers) for member in self.members)
+            and self.consensus.has_shapes_for(member_layout(self.members), 0)
         )

@@ -51,7 +51,7 @@ class Condition(NamedTuple):
 
 def passing_weights(layout: Layout, counts: Array) -> Array:
     """[operator, level, cluster]: the weight that passes each condition, from counts of [level, cluster]."""
-    present = counts * layout.counted  # without the missing cells
+    present = counts * layout.level_mask  # without the missing cells
     cumulative = np.cumsum(present, axis=0)
     before_column = cumulative[layout.offsets[:-1]][layout.column_of]
     in_column = layout.column_sums(present)[layout.column_of]

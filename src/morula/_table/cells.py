@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from morula._blocks.block import code_type
-from morula._kernels.recode import codes_present, look_up, number_hashes
+from morula._kernels.recode import codes_present, factorise_hashes, look_up
 from morula._table.typed import EXACT_WHOLE, MIXED, as_strings, mixed_cells
 from morula._types import Array
 
@@ -99,7 +99,7 @@ def factorise(cells: Cells) -> Factor:
         return cells
     if isinstance(cells, pl.Series):
         # Three times as fast as a cast to Categorical. Among a million levels, two share a hash once in 40 million.
-        codes, first_rows = number_hashes(cells.hash().to_numpy())
+        codes, first_rows = factorise_hashes(cells.hash().to_numpy())
         return _from_codes(codes, cells.gather(first_rows).to_list())
     if cells.dtype == np.uint8:
         slots = np.flatnonzero(codes_present(cells, BYTE_VALUES))

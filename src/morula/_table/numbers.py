@@ -30,11 +30,11 @@ CURRENCY_SPELLINGS = {
 NUMBER_START = re.compile(rf"\W*(?:[A-Z]{{1,3}}[^\w\s#-]\W*|(?:{_CURRENCY_CODES})\W*)?\d")
 
 _ANY_NUMBER = re.compile(
-    rf"(?!\d+\s*(?:{_CURRENCY_CODES})$)"  # bare digits and a code, as in "2024 USD", may be a heading
     rf"[-+−(]?\s*{_CURRENCY}?\s*-?"  # signs before
     r"[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?"  # digits, with any marks
     rf"\s*(?:%|{_CURRENCY})?[-)]?"  # signs after
 )
+_DIGITS_AND_CODE = re.compile(rf"\d+\s*(?:{_CURRENCY_CODES})")
 _UNIT = r"°\w?|\p{L}[^\s\d()]{0,11}[23]?"  # such as °C, km/h or m2
 _PARTS_OF_A_NUMBER = (
     rf"^\s*[-+(]?\s*(?P<before>{_CURRENCY})?\s*[-(]?"
@@ -55,6 +55,11 @@ class NumberFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def looks_like_number(cell: str) -> bool:
     """A quick guess, for finding a header or a row of totals before any column's format is known."""
     return _ANY_NUMBER.fullmatch(cell) is not None
+
+
+def is_number_not_heading(cell: str) -> bool:
+    """A number that could hardly name a column, as "2024 USD" could."""
+    return looks_like_number(cell) and _DIGITS_AND_CODE.fullmatch(cell) is None
 
 
 def is_currency(sign: str) -> bool:

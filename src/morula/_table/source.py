@@ -133,8 +133,8 @@ def made_up_names(count: int) -> list[str]:
 def pick_rows(size: int, max_rows: int | None) -> Array | None:
     """The indices of `max_rows` rows from all over, or None for every row.
 
-    One row comes from each of `max_rows` equal stretches, with a jitter so that a table with a period is not seen at one
-    phase.
+    One row comes from each of `max_rows` equal stretches, with a jitter so that a table with a period is not seen at
+    one phase.
     """
     if max_rows is None or size <= max_rows:
         return None

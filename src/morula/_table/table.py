@@ -119,7 +119,7 @@ def _parse_alike(first: ColumnPlan, second: ColumnPlan) -> bool:
 
 def _scan_all(source: Source, backend: Backend, plans: Sequence[ColumnPlan]) -> _Pass:
     used = at_least_one_plan([plan for plan in plans if plan.form != "skip"])
-    scans = backend.keep(part_jobs(partial(scan_part, used), source.parts))
+    scans = backend.persist(part_jobs(partial(scan_part, used), source.parts))
     summaries = []
     values: dict[str, dict[Value | None, None]] = {}
     for (summary,) in scans.map_blocks([partial(_summarise_part, weight_column(plans))]):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from morula._blocks.block import Block
-from morula._kernels.pairs import GROUPS, shared_information
+from morula._kernels.pairs import MAX_GROUPS, mutual_information
 from morula._types import Array
 
 TEST_ROWS = 2_000  # the most rows that a test against chance uses
@@ -41,7 +41,7 @@ def unweighted_sample(block: Block, max_rows: int = TEST_ROWS) -> Block:
 
 
 def discretise(block: Block) -> Array:
-    """Each column's values in at most `GROUPS` groups, as bytes of shape (n_columns, n_rows)."""
+    """Each column's values in at most `MAX_GROUPS` groups, as bytes of shape (n_columns, n_rows)."""
     n_categorical = len(block.codes)
     groups = np.empty((n_categorical + len(block.numbers), block.size), np.uint8)
     for index, codes in enumerate(block.codes):
@@ -55,7 +55,7 @@ def _level_groups(codes: Array) -> Array:
     """A group for each of the commonest levels, and one for all the rest."""
     commonest_first = np.argsort(-np.bincount(codes), kind="stable")
     ranks = np.argsort(commonest_first)
-    group_of_code: Array = np.minimum(ranks, GROUPS - 1).astype(np.uint8)
+    group_of_code: Array = np.minimum(ranks, MAX_GROUPS - 1).astype(np.uint8)
     return group_of_code.take(codes)
 
 
@@ -87,15 +87,15 @@ def _column_pairs(n_columns: int, max_pairs: int) -> tuple[Array, Array]:
 
 
 def relatedness(groups: Array) -> Relatedness:
-    """How related each column of `groups`, which comes from `grouped`, is to the others."""
+    """How related each column of `groups`, which comes from `discretise`, is to the others."""
     n_columns, n_rows = groups.shape
     columns = np.arange(n_columns)
-    entropies = shared_information(groups, columns, columns)
+    entropies = mutual_information(groups, columns, columns)
     degrees_of_freedom = np.array([np.count_nonzero(np.bincount(column)) - 1 for column in groups])
 
     lefts, rights = _column_pairs(n_columns, _MAX_RELATEDNESS_PAIRS)
     by_chance = degrees_of_freedom[lefts] * degrees_of_freedom[rights] / (2 * n_rows)
-    beyond_chance = (shared_information(groups, lefts, rights) - by_chance).clip(0)
+    beyond_chance = (mutual_information(groups, lefts, rights) - by_chance).clip(0)
     entropy_products = (entropies[lefts] * entropies[rights]).clip(_MIN_ENTROPY_PRODUCT)
     normalised = beyond_chance / np.sqrt(entropy_products)
 
@@ -117,8 +117,8 @@ def dependence_score(groups: Array) -> float:
     rng = np.random.default_rng(0)
     by_chance = np.empty((n_shuffles, len(lefts)))
     for shuffle in range(n_shuffles):
-        by_chance[shuffle] = shared_information(rng.permuted(groups, axis=1), lefts, rights)
+        by_chance[shuffle] = mutual_information(rng.permuted(groups, axis=1), lefts, rights)
 
-    excess = shared_information(groups, lefts, rights) - by_chance.mean(axis=0)
+    excess = mutual_information(groups, lefts, rights) - by_chance.mean(axis=0)
     variance = by_chance.var(axis=0, ddof=1).sum()  # under chance the pairs are uncorrelated, so their variances add
     return float(excess.sum() / np.sqrt(variance + _ADDED_VARIANCE))

@@ -65,7 +65,7 @@ def _gower_sums_by_pattern(
     for index, pattern in enumerate(patterns.T):
         pattern_weights = weights * (pattern_of_row == index)
         n_shared = patterns[pattern].sum(axis=0)[pattern_of_row, None]
-        fills_number = pattern[layout.columns :]
+        fills_number = pattern[layout.n_categorical :]
         rows_to_visit = [rows if fills else rows[:0] for rows, fills in zip(sorted_rows, fills_number, strict=True)]
         differences = _difference_sums(block, layout, labels, pattern_weights, rows_to_visit)
         sums_at_distance_1 = np.bincount(labels, pattern_weights, k)
@@ -84,9 +84,9 @@ def _difference_sums(block: Block, layout: Layout, labels: Array, weights: Array
     """
     k = int(labels.max()) + 1
     categorical = Block(block.codes, block.numbers[:0], weights)
-    counts = layout.sufficient_stats(categorical, labels, k).counts * layout.counted
+    counts = layout.sufficient_stats(categorical, labels, k).counts * layout.level_mask
     # A level differs from all the cells of its column that hold another level.
-    mismatches = (layout.column_sums(counts)[layout.column_of] - counts) * layout.counted
+    mismatches = (layout.column_sums(counts)[layout.column_of] - counts) * layout.level_mask
     sums = Centres.of_distances(layout, mismatches, np.zeros((0, k)), np.zeros(0), HARD).costs(categorical)
     for column, rows in zip(block.numbers, sorted_rows, strict=True):
         add_absolute_sums(column, rows, weights, labels, out=sums)
