@@ -105,7 +105,7 @@ def cluster(
     encoding : str, default=None
         The encoding of a text file, such as "cp1252". By default it is guessed.
     header : bool, default=None
-        Whether the first row names the columns. By default it is judged from the rows below.
+        Whether the first row names the columns. By default it is inferred from the rows below.
     skip_rows : int, default=None
         How many rows stand above the table. By default titles are detected.
     keep_rows : bool, default=False
@@ -170,7 +170,7 @@ def _fit_with_some_k(method: Method, table: Table) -> tuple[Method, FitResult]:
 def _explained(given: Opened, table: Table, method: Method, outcome: FitResult, run: RunInfo) -> Result:
     model = outcome.model
     labeller = Labeller(model.space, model.predictor, outcome.labels)
-    # A streamed table's labels are not held, unless its model could not give them again.
+    # A streamed table's labels are not kept, unless its model could not give them again.
     keep_rows = given.in_memory or outcome.labels is not None
     summarised = summarise(table, labeller, method, given.source.location, run, keep_rows=keep_rows)
     labels_by_part = list(zip(summarised.labels, summarised.confidences, strict=True))

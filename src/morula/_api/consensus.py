@@ -41,7 +41,7 @@ def consensus(
     Returns
     -------
     ndarray of shape (n_rows,)
-        Each row's cluster, numbered by falling size.
+        Each row's cluster, numbered by decreasing size.
 
     Examples
     --------

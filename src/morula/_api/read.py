@@ -98,7 +98,7 @@ def read(
     encoding : str, default=None
         The encoding of a text file, such as "cp1252". By default it is guessed.
     header : bool, default=None
-        Whether the first row names the columns. By default it is judged from the rows below.
+        Whether the first row names the columns. By default it is inferred from the rows below.
     skip_rows : int, default=None
         How many rows stand above the table. By default titles are detected.
     keep_rows : bool, default=False

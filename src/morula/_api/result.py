@@ -70,7 +70,7 @@ class Result(Explanation):
 
     @property
     def labels(self) -> Array:
-        """Each row's cluster, numbered by falling size. A streamed table is read again to get them."""
+        """Each row's cluster, numbered by decreasing size. A streamed table is read again to get them."""
         labels, _ = self._labels_and_confidence()
         return labels
 

@@ -89,7 +89,7 @@ class ProfileSpace:
 
 
 def strongest_first(scores: Array) -> list[int]:
-    """Indices by falling score, the earliest first among equals."""
+    """Indices by decreasing score, the earliest first among equals."""
     order: list[int] = np.argsort(-scores, kind="stable").tolist()
     return order
 
