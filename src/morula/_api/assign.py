@@ -103,8 +103,8 @@ def assign(
     file_options = replace(file_options_among(arguments), known=Known.of(model.schema))
     with all_or_none(), opened(table, file_options, n_jobs, client) as given:
         check_outputs(given.inputs, output)  # only now is it known what came through a pipe
-        for name in unused_options(file_options, given.source):
-            raise MorulaError(f"`{name}=` has no meaning for this input.")
+        if unused := unused_options(file_options, given.source):
+            raise MorulaError(f"`{unused[0]}=` has no meaning for this input.")
         planner = NewRowPlans(
             model.schema, given.source, given.backend, column_options_among(arguments), model.typical_sizes
         )

@@ -17,7 +17,7 @@ from morula._model.godel import (
     DEFAULT_SPLIT_SIZE,
     fit_godel_code,
 )
-from morula._model.points import dense_points
+from morula._model.points import ONE_HOT_MISMATCH, dense_points
 from morula._model.space import Scaling, Space, feature_space
 from morula._table.frames import source_of
 from morula._table.options import ColumnOptions
@@ -39,7 +39,6 @@ _INTERNAL_INDICES = {
     "calinski_harabasz": _internal.calinski_harabasz,
     "dunn": _internal.dunn,
 }
-_ONE_HOT_MISMATCH = 2.0  # the squared distance between two different one-hot vectors
 
 
 class ComparisonData:
@@ -140,7 +139,7 @@ class ComparisonData:
 
     def _one_hot_points(self, name: str) -> Array:
         space, block = self._projected("standard" if name == "standardised" else "none")
-        costs = np.repeat([_ONE_HOT_MISMATCH, 1.0], [len(space.categorical), len(space.scaled)])
+        costs = np.repeat([ONE_HOT_MISMATCH, 1.0], [len(space.categorical), len(space.scaled)])
         return dense_points(block, space.layout, costs)
 
     def _godel_splits(self) -> Array:

@@ -155,10 +155,6 @@ def fit_godel_code(schema: Schema, space: Space, rows: Rows, encoding: str, leve
 
     "exact" scales each column up to whole numbers. "quantised" cuts each numeric column into `levels` equal steps.
     """
-    if encoding not in ("quantised", "exact"):
-        raise MorulaError(f"`encoding` must be 'quantised' or 'exact', not {encoding!r}.")
-    if not isinstance(levels, int | np.integer) or levels < 2:
-        raise MorulaError(f"`n_levels` must be a whole number from 2 up, not {levels!r}.")
     is_exact = encoding == "exact"
 
     table_names = [column.name for column in schema.columns]

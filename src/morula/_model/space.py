@@ -164,8 +164,6 @@ def build_space(
 
     Columns that `as_number` accepts are scaled over all rows. The rest are categorical, with numbers cut into `bins`.
     """
-    if missing not in ("ignore", "category"):
-        raise MorulaError(f"`missing` must be 'ignore' or 'category', not {missing!r}.")
     categorical: list[Levels | Bins] = []
     unscaled: list[Scaled] = []
     for column in schema.fitted:
@@ -200,8 +198,6 @@ def feature_space(schema: Schema, rows: Rows, weights: Any, scaling: Scaling) ->
 
 def with_scaling(features: Sequence[Scaled], rows: Rows, scaling: Scaling) -> tuple[Scaled, ...]:
     """The features with centres and scales from all rows: mean and standard deviation, or minimum and range."""
-    if scaling not in ("standard", "range", "none"):
-        raise MorulaError(f"`scaling` must be 'standard', 'range' or 'none', not {scaling!r}.")
     if not features or scaling == "none":
         return tuple(features)
 

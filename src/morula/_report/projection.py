@@ -4,14 +4,13 @@ import numpy as np
 
 from morula._blocks.block import FIRST_LEVEL, Block
 from morula._model.layout import Layout
-from morula._model.points import dense_points
+from morula._model.points import ONE_HOT_MISMATCH, dense_points
 from morula._numeric import TINY
 from morula._types import Array
 from morula.metrics._dependence import discretise
 
 _MAX_COLUMNS = 60  # only this many of the heaviest columns are projected
 _BYTE_CODES = 256  # a width that fits any column of grouped levels, whose codes are bytes
-_ONE_HOT_MISMATCH = 2  # the squared distance between two levels in plain one-hot coding
 
 # Randomised PCA: the dimensions of the subspace that is iterated, and the number of power iterations.
 _SUBSPACE_SIZE = 8
@@ -35,7 +34,7 @@ def flat_map(block: Block, column_weights: Array) -> Array:
     is_categorical = heaviest < len(block.codes)
     codes = block.codes[heaviest[is_categorical]]
     numbers = block.numbers[heaviest[~is_categorical] - len(block.codes)]
-    costs = column_weights[heaviest] * np.where(is_categorical, _ONE_HOT_MISMATCH, 1)
+    costs = column_weights[heaviest] * np.where(is_categorical, ONE_HOT_MISMATCH, 1)
 
     # Rare levels are grouped, which bounds the number of one-hot dimensions.
     grouped_codes = discretise(Block(codes, numbers[:0])) + FIRST_LEVEL

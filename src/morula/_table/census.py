@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from morula._blocks.local import Backend, Job
+from morula._blocks.local import Backend
 from morula._table.cells import Cells, Factor, as_text
 from morula._table.decimals import MarkEvidence
 from morula._table.levels import missing_text_mask
 from morula._table.sample import ColumnSample
-from morula._table.source import Part, Source
+from morula._table.source import Part, Source, part_jobs
 
 # Past this many distinct values, those with the least hashes stand for the rest (a k-minimum-values sketch).
 _MAX_LISTED = 10_000
@@ -51,11 +51,7 @@ def count_columns(source: Source, backend: Backend, samples: dict[int, ColumnSam
     indices = list(samples)
     may_have_marks = [_may_have_marks(sample) for sample in samples.values()]
     missing_values = samples[indices[0]].missing_values  # the same in every sample
-    jobs = [
-        Job(partial(_count_part, part, indices, may_have_marks, missing_values), part.dependency)
-        for part in source.parts
-    ]
-
+    jobs = part_jobs(partial(_count_part, indices, may_have_marks, missing_values), source.parts)
     counts: dict[int, _Counts] = {}
     evidence_by_file = {index: [MarkEvidence()] * len(source.files) for index in indices}
     for file, columns in zip(source.file_of_part, backend.run(jobs), strict=True):
@@ -71,7 +67,7 @@ def _may_have_marks(sample: ColumnSample) -> bool:
 
 
 def _count_part(
-    part: Part, indices: Sequence[int], may_have_marks: Sequence[bool], missing_values: frozenset[str]
+    indices: Sequence[int], may_have_marks: Sequence[bool], missing_values: frozenset[str], part_index: int, part: Part
 ) -> list[_ColumnOfPart]:
     columns = []
     for cells, look_for_marks in zip(part.cells(indices), may_have_marks, strict=True):
