@@ -50,7 +50,7 @@ def label_table(
 
 def added_columns(model: Model, source: Source) -> AddedColumns:
     """Clusters' names are written only if the user chose them."""
-    return AddedColumns.beside(source, model.names if model.renamed else None)
+    return AddedColumns.beside(source, model.names, with_names=model.renamed)
 
 
 def _label_parts(model: Model, table: Opened, keep_labels: bool, plans: list[ColumnPlan]) -> list[_PartOutcome]:
@@ -61,7 +61,7 @@ def _label_parts(model: Model, table: Opened, keep_labels: bool, plans: list[Col
 def _write_parts(
     model: Model, table: Opened, added: AddedColumns, output: PathLike, plans: list[ColumnPlan]
 ) -> list[_PartOutcome]:
-    return write_parts(output, table, model.schema, partial(_labelled_frame, model, plans, added))
+    return write_parts(output, table, model.schema, added, partial(_labelled_frame, model, plans, added))
 
 
 def _label_part(model: Model, plans: list[ColumnPlan], keep_labels: bool, index: int, part: Part) -> _PartOutcome:

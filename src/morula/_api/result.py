@@ -146,7 +146,8 @@ class Result(Explanation):
         added = added_columns(self.model, self._table.source)
         warn(added.notes)
         if self._labels_by_part:
-            write_parts(path, self._table, self.model.schema, partial(_with_labels, added, self._labels_by_part))
+            job = partial(_with_labels, added, self._labels_by_part)
+            write_parts(path, self._table, self.model.schema, added, job)
         else:
             label_table(self.model, self._table, self._planner, path)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from morula._io.options import FileOptions, NoRowsError
+from morula._table.column_info import ColumnInfo
 from morula._table.source import Source, check_width, polars_parts
 from morula.errors import MorulaError
 
@@ -39,9 +40,9 @@ def read_arff(path: Path, options: FileOptions) -> Source:
         for (name, declared), cells in zip(content["attributes"], cells_by_column, strict=True)
     ]
     frame = pl.DataFrame(columns)
-    numeric = frozenset(column.name for column in columns if column.dtype == pl.Float64)
+    info = {column.name: ColumnInfo(kind="numeric") for column in columns if column.dtype == pl.Float64}
     parts = polars_parts(frame)
-    return Source(frame.columns, parts, declared_numeric=numeric, schemas=[frame.schema] * len(parts))
+    return Source(frame.columns, parts, info=info, schemas=[frame.schema] * len(parts))
 
 
 def _dtype_of(declared: str | list[str]) -> type[pl.DataType]:

@@ -51,7 +51,7 @@ def concat_sources(sources: Mapping[Path, Source]) -> Source:
         parts,
         named=files[0].named,
         segments=tuple(Segment(path.as_posix(), len(source.parts), source.decimal) for path, source in sources.items()),
-        declared_numeric=frozenset.intersection(*(source.declared_numeric for source in files)),
+        info=files[0].info,
         index=frozenset.union(*(source.index for source in files)),
         first_is_unnamed=files[0].first_is_unnamed,
         guessed_encodings=tuple(dict.fromkeys(encodings)),

@@ -30,13 +30,13 @@ class AddedColumns:
     """The columns that are written after those of the input."""
 
     headers: tuple[str, ...]
-    names: tuple[str, ...] | None  # of the clusters, if the user chose them
+    names: tuple[str, ...]  # of the clusters
 
     @classmethod
-    def beside(cls, source: Source, names: tuple[str, ...] | None) -> "AddedColumns":
+    def beside(cls, source: Source, names: tuple[str, ...], *, with_names: bool) -> "AddedColumns":
         """If the input has a column of the same name, it is kept and the added ones are numbered."""
         wanted = ["cluster", "confidence"]
-        if names is not None:
+        if with_names:
             wanted.append("cluster_name")
         taken = {*source.names, *index_of(source.original_types().pandas)}
         headers = wanted
@@ -54,15 +54,22 @@ class AddedColumns:
         return [Note("output", f"The input has its own cluster or confidence column, so the new one is {header!r}.")]
 
     def append_to(self, frame: pl.DataFrame, labels: Array, confidence: Array) -> pl.DataFrame:
-        """The frame with these columns. `labels` and `confidence` have shape (n_rows,)."""
+        """The frame with these columns. `labels` and `confidence` have shape (n_rows,). A label of -1 is left empty."""
         columns = [pl.Series(labels), pl.Series(confidence.round(_CONFIDENCE_DECIMALS))]
-        if self.names is not None:
-            columns.append(pl.Series(self.names, dtype=pl.String).gather(labels))
+        if labels.min(initial=0) < 0:
+            has_no_cluster = pl.Series(labels < 0)
+            columns = [column.set(has_no_cluster, None) for column in columns]
+        if len(self.headers) > len(columns):
+            columns.append(pl.Series(self.names, dtype=pl.String).gather(columns[0]))
         return frame.hstack([column.alias(header) for column, header in zip(columns, self.headers, strict=True)])
 
 
 def write_parts(
-    path: PathLike, table: Opened, schema: Schema, job: Callable[[int, Part], tuple[pl.DataFrame, Any]]
+    path: PathLike,
+    table: Opened,
+    schema: Schema,
+    added: AddedColumns,
+    job: Callable[[int, Part], tuple[pl.DataFrame, Any]],
 ) -> list[Any]:
     """Write a frame for each part of a table, to a file, a folder or ("-") standard output.
 

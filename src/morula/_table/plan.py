@@ -15,6 +15,7 @@ from morula._blocks.local import Backend
 from morula._messages import Note, some_of
 from morula._table.cells import as_text
 from morula._table.census import count_columns
+from morula._table.column_info import NO_INFO
 from morula._table.dates import are_date_numbers, infer_date_format
 from morula._table.formats import choose_formats, sample_shows_format
 from morula._table.identifiers import (
@@ -258,7 +259,7 @@ def _plan_words(plan: ColumnPlan, sample: ColumnSample, source: Source, options:
 def _plan_numbers(plan: ColumnPlan, sample: ColumnSample, source: Source, options: ColumnOptions) -> ColumnPlan | None:
     """None if the numbers are codes, to be taken as they are spelt."""
     distinct = sample.parsed.distinct
-    file_says_numeric = sample.name in source.declared_numeric
+    file_says_numeric = source.info.get(sample.name, NO_INFO).kind == "numeric"
     if not source.is_bare_array:
         if not file_says_numeric and are_date_numbers(distinct, sample.name_words):
             return plan._replace(form="skip", kind="date")

@@ -16,6 +16,7 @@ from morula._kernels.recode import narrow_columns, transpose
 from morula._limits import MAX_COLUMNS
 from morula._messages import Note
 from morula._table.cells import Cells, as_text, from_numpy, from_objects, from_polars, n_rows_of
+from morula._table.column_info import ColumnInfo
 from morula._table.typed import OriginalTypes, series_of_objects
 from morula._types import Array
 from morula.errors import MorulaError
@@ -68,7 +69,7 @@ class Source:
     decimal: str | None = "."  # the mark to assume when the cells do not show it; None if there is no telling
     segments: tuple[Segment, ...] = ()  # the files of a folder
     pandas: bool = False  # whether it came from a pandas or Dask frame
-    declared_numeric: frozenset[str] = frozenset()  # columns that the file declares numeric
+    info: Mapping[str, ColumnInfo] = field(default_factory=dict)  # by name, of the columns that the file describes
     index: frozenset[str] = frozenset()  # columns that hold a frame's index
     first_is_unnamed: bool = False  # whether the header's first cell is empty
     guessed_encodings: tuple[str, ...] = ()  # other than UTF-8
