@@ -32,7 +32,7 @@ FORMS = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "title": "Quarterly report\n\n" + CLEAN,
     "padded title": "Quarterly report,,,\nExported:,2024-01-05,,\n,,,\n" + CLEAN,
-    "group names": "Who,,Use,\n" + CLEAN,
+    "merged title": "Report,Report,Report,Report\n" + CLEAN,
     "units": HEADER + ",,EUR,per month\n" + BODY,
     "dashes for units": HEADER + ",,-,-\n" + BODY,
     "empty rows": "".join(LINES[:9]) + "\n,,,\n" + "".join(LINES[9:]) + ",,,\n\n",

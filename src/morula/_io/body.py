@@ -28,6 +28,7 @@ class Piece(NamedTuple):
     frame: pl.DataFrame
     lines: Array  # (n_rows,): the line on which each row starts
     n_cells: Array | None = None  # (n_rows,): how many cells each row had; None if every row had them all
+    notes: Sequence[int] = ()  # the indices of the rows that are one cell merged across the table
 
 
 class PieceSummary(NamedTuple):
@@ -49,10 +50,20 @@ class Body:
     skipped_above: list[SkippedRow]
 
     @classmethod
-    def find(cls, head: list[Row], lines: Sequence[int], options: FileOptions, unit: str) -> "Body":
-        """`head` holds the stripped cells of the first rows, and `lines` the line on which each starts."""
+    def find(
+        cls,
+        head: list[Row],
+        lines: Sequence[int],
+        options: FileOptions,
+        unit: str,
+        spread_head: list[Row] | None = None,
+    ) -> "Body":
+        """`head` holds the stripped cells of the first rows, and `lines` the line on which each starts.
+
+        In `spread_head`, a sheet's merged cells also fill their ranges.
+        """
         check_width(max(map(len, head)))
-        bounds = find_bounds(head, options)
+        bounds = find_bounds(head, options, spread_head)
         skipped = [SkippedRow(lines[row], kind) for row, kind in bounds.skipped.items()]
         return cls(bounds, options, unit, skipped)
 
@@ -100,6 +111,7 @@ class Body:
             list(names.values()),
             parts,
             named=has_header,
+            info={name: info for name, info in self.bounds.info_by_name().items() if name in names},
             first_is_unnamed=self.bounds.first_is_unnamed(names),
             notes=skipped_notes(skipped, self.unit),
             facts={"header": "yes" if has_header else "no"},
@@ -113,8 +125,8 @@ class Body:
         if self.options.keep_rows:
             return kinds
 
-        if bounds.header is not None and not bounds.keeps_header_copies:
-            kinds |= repeated_headers(frame, bounds.header, kinds)
+        kinds |= dict.fromkeys(piece.notes, RowKind.TITLE_OR_NOTE)
+        kinds |= repeated_headers(frame, bounds.header_rows, kinds)
         kinds |= totals(frame, kinds, starts_table=is_first, ends_table=is_last)
         if is_last:
             kinds |= closing_notes(frame, kinds)

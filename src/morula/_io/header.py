@@ -1,12 +1,18 @@
 """Where a table starts and what its columns are called, from the first rows of a text file or a sheet."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from morula._io.group_header import MAX_LEVELS
 from morula._io.header_guess import MIN_ROWS_FOR_UNITS, FirstRow, Row, counts_up, is_value
+from morula._io.header_rows import Header, Records, distinct_names
 from morula._io.known import Known
+from morula._io.non_records import HeaderRow
 from morula._io.options import FileOptions, NoRowsError
 from morula._io.skipped import RowKind
+from morula._io.tall_header import known_names, tall_header
+from morula._table.column_info import NO_INFO, ColumnInfo
 from morula._table.source import made_up_names
 from morula._types import Array
 
@@ -18,31 +24,27 @@ _MIN_RECORD_CELLS = 3  # filled cells, for a sparse row with a value to be a rec
 class Bounds(NamedTuple):
     width: int
     min_width: int  # a line may lack the cell after a trailing separator
-    header: Row | None
+    header: Row | None  # a name for each column, which may be empty or repeated
     body_start: int  # the index of the first row below the header
     skipped: dict[int, RowKind]  # by index, the other rows above the body that are not empty
-    keeps_header_copies: bool = False  # whether a record could look just like the header
+    header_rows: Sequence[HeaderRow] = ()  # as they would stand if the file repeated them
+    info: Sequence[ColumnInfo] = ()  # for each column, if there is a header
     keeps_empty_rows: bool = False  # whether a record could be missing in every column
     keeps_empty_columns: bool = False
 
     def names(self) -> list[str]:
         """A distinct name for every column. One that the header repeats is numbered."""
-        fallbacks = made_up_names(self.width)
-        names: dict[str, None] = {}
-        for given, fallback in zip(self.header or fallbacks, fallbacks, strict=True):
-            name = stem = given or fallback
-            copy = 1
-            while name in names:
-                copy += 1
-                name = f"{stem}_{copy}"
-            names[name] = None
-        return list(names)
+        return distinct_names(self.header or [""] * self.width)
+
+    def info_by_name(self) -> dict[str, ColumnInfo]:
+        return {name: info for name, info in zip(self.names(), self.info, strict=False) if info != NO_INFO}
 
     def kept_names(self, has_cells: Array) -> dict[str, str]:
         """The final name of each column that has a name or a cell, by its name in `names`."""
         if self.header is not None:
-            columns = zip(self.names(), self.header, has_cells, strict=True)
-            return {name: name for name, given, is_filled in columns if given or is_filled}
+            header_cells = zip(self.header, *(row.cells for row in self.header_rows[1:]), strict=True)
+            columns = zip(self.names(), header_cells, has_cells, strict=True)
+            return {name: name for name, given, is_filled in columns if any(given) or is_filled}
         kept = self.names()
         if not self.keeps_empty_columns:
             kept = [name for name, is_filled in zip(kept, has_cells, strict=True) if is_filled]
@@ -57,13 +59,19 @@ def n_head_rows(options: FileOptions) -> int:
     return _HEAD_ROWS + (options.skip_rows or 0)
 
 
-def find_bounds(rows: list[Row], options: FileOptions) -> Bounds:
-    """`rows` hold stripped cells."""
+def find_bounds(rows: list[Row], options: FileOptions, spread_rows: list[Row] | None = None) -> Bounds:
+    """`rows` hold stripped cells. In `spread_rows`, a sheet's merged cells also fill their ranges."""
+    spread_rows = spread_rows or rows
     width = _usual_width(rows, options.skip_rows)
-    start, has_header = _table_start(rows, width, options)
-    width = max(width, _filled_width(rows[start]))
-    grid = [row[:width] + [""] * (width - len(row)) for row in rows[start:]]
-    first = FirstRow(grid[0], grid[1:])
+    first_full = _first_full_row(rows, width, options)
+    start, header = _find_tall_header(spread_rows, first_full, width, options)
+    has_header: bool | None = True
+    if header is None:
+        start, has_header = _table_start(rows, first_full, options)
+
+    width = max(width, _filled_width(rows[start])) if header is None else len(header.names)
+    grid = _grid(spread_rows[start:], width)
+    first = FirstRow(grid[0], grid[1:] if header is None else Records(grid, header.n_rows).rows)
     has_trailing_separator = width > 1 and not any(row[-1] for row in grid)
     bounds = Bounds(
         width=width,
@@ -79,13 +87,64 @@ def find_bounds(rows: list[Row], options: FileOptions) -> Bounds:
     if not has_header:
         return bounds
 
-    header = grid[0]
-    if len(rows[start]) == width - 1 and not has_trailing_separator and first.has_row_names():
-        header = ["", *header[:-1]]  # as R writes it
-    bounds = bounds._replace(header=header, body_start=start + 1, keeps_header_copies=first.could_be_a_record())
-    if len(first.body) >= MIN_ROWS_FOR_UNITS and not options.keep_rows:
-        return _past_second_header_row(bounds, header, grid[1], first, options)
-    return bounds
+    if header is None:
+        if len(rows[start]) == width - 1 and not has_trailing_separator and first.has_row_names():
+            grid[0] = ["", *grid[0][:-1]]  # as R writes it
+        header = _with_units(Header.of_names(grid[0]), first, grid, options)
+    elif header.kinds[-1] is None:
+        header = _with_units(header, first, grid, options)
+    unspread_rows = _grid(rows[start : start + header.n_rows], width)
+    names = known_names(header.names, unspread_rows, options.known or Known(()))
+    return _below_header(bounds, header._replace(names=names), first, grid)
+
+
+def _grid(rows: list[Row], width: int) -> list[Row]:
+    return [row[:width] + [""] * (width - len(row)) for row in rows]
+
+
+def _find_tall_header(rows: list[Row], first_full: int, width: int, options: FileOptions) -> tuple[int, Header | None]:
+    """A header of several rows, and the index of its first. That may be sparse, and so above the first full row."""
+    if options.header is False or options.keep_rows:
+        return first_full, None
+    known = options.known or Known(())
+    width = max(width, _filled_width(rows[first_full]))
+    earliest = max(options.skip_rows or 0, first_full - MAX_LEVELS - 1)
+    for start in range(earliest, first_full + 1):
+        if not any(rows[start][:width]):
+            continue
+        grid = _grid(rows[start:], width)
+        header = tall_header(grid, known, may_be_title=start < first_full, may_have_groups=options.skip_rows is None)
+        if header is not None and not any(map(any, rows[start + header.n_rows : first_full])):
+            return start, header
+    return first_full, None
+
+
+def _with_units(header: Header, first: FirstRow, grid: list[Row], options: FileOptions) -> Header:
+    """The header and the row below it, if that holds units."""
+    if options.keep_rows or len(first.body) < MIN_ROWS_FOR_UNITS:
+        return header
+    row = grid[header.n_rows]
+    if options.known is not None and options.known.is_record(row, header.names):
+        return header
+    return header.with_row(RowKind.UNITS) if first.are_units(row) else header
+
+
+def _below_header(bounds: Bounds, header: Header, first: FirstRow, grid: list[Row]) -> Bounds:
+    """Move the start of the body past the header, which is at the top of `grid`."""
+    records = Records(grid, header.n_rows)
+    header_rows = [HeaderRow(grid[0], first.could_be_a_record())]
+    for row, kind in zip(grid[1:], header.kinds[1:], strict=False):
+        if kind is not RowKind.EMPTY:
+            is_like_answers = all(records.hold(cell, index) for index, cell in enumerate(row) if cell)
+            header_rows.append(HeaderRow(row, is_like_answers or kind is RowKind.UNITS))
+    skipped = {index: kind for index, kind in enumerate(header.kinds, bounds.body_start) if kind is not None}
+    return bounds._replace(
+        header=header.names,
+        body_start=bounds.body_start + header.n_rows,
+        skipped=bounds.skipped | skipped,
+        header_rows=header_rows,
+        info=header.info,
+    )
 
 
 def _usual_width(rows: list[Row], skip_rows: int | None) -> int:
@@ -101,22 +160,24 @@ def _usual_width(rows: list[Row], skip_rows: int | None) -> int:
     return max((width for width in counts if width > 1), key=lambda width: (counts[width], width))
 
 
-def _table_start(rows: list[Row], width: int, options: FileOptions) -> tuple[int, bool | None]:
-    """The index of the table's first row, and whether it is a header: None if that remains to be guessed."""
-    filled_rows = [index for index in range(options.skip_rows or 0, len(rows)) if any(rows[index])]
-    earliest = _first_row_below_titles(rows, width) if options.skip_rows is None else 0
-    guess = next(index for index in filled_rows if index >= earliest)
+def _first_full_row(rows: list[Row], width: int, options: FileOptions) -> int:
+    """The index of the first row that is neither skipped nor sparse, as a title is."""
+    earliest = _first_row_below_titles(rows, width) if options.skip_rows is None else options.skip_rows
+    return next(index for index in range(earliest, len(rows)) if any(rows[index]))
 
+
+def _table_start(rows: list[Row], first_full: int, options: FileOptions) -> tuple[int, bool | None]:
+    """The index of the table's first row, and whether it is a header: None if that remains to be guessed."""
     known = options.known or Known(())
-    for index in filled_rows:
-        if index > guess:
-            break
+    for index in range(options.skip_rows or 0, first_full + 1):
         row = rows[index]
+        if not any(row):
+            continue
         if options.header is not False and known.is_header(row):
             return index, True
         if options.header is not True and known.is_record(row) and not _numbers_the_columns(row):
             return index, False
-    return guess, options.header
+    return first_full, options.header
 
 
 def _numbers_the_columns(row: Row) -> bool:
@@ -152,29 +213,6 @@ def _header_below_gap(rows: list[Row], most_filled: int) -> int:
 
 def _is_sparse_record(row: Row) -> bool:
     return _n_filled(row) >= _MIN_RECORD_CELLS and not row[0].endswith(":") and any(map(is_value, row))
-
-
-def _past_second_header_row(bounds: Bounds, header: Row, second: Row, first: FirstRow, options: FileOptions) -> Bounds:
-    """Start the body a row later, if the second row holds the real names or the units."""
-    if options.known is not None and options.known.is_record(second, header):
-        return bounds
-    second_index = bounds.body_start
-    if options.skip_rows is None and _are_group_names(header) and first.are_names(second):
-        return bounds._replace(
-            header=[name or group for name, group in zip(second, header, strict=True)],
-            body_start=second_index + 1,
-            skipped=bounds.skipped | {second_index - 1: RowKind.GROUP_NAMES},
-            keeps_header_copies=False,
-        )
-    if first.are_units(second):
-        return bounds._replace(body_start=second_index + 1, skipped=bounds.skipped | {second_index: RowKind.UNITS})
-    return bounds
-
-
-def _are_group_names(row: Row) -> bool:
-    """A name that spans several columns is repeated, or followed by empty cells."""
-    n_distinct = len(set(row) - {""})
-    return n_distinct < len(row) - 1 or not all(row[1:])
 
 
 def _n_filled(row: Row) -> int:

@@ -14,10 +14,10 @@ Row = list[str]
 
 MIN_ROWS_FOR_UNITS = 4  # below a header, for the first of them to be suspected of holding units or names
 
-_BRACKETED = re.compile(r"[(\[].*[)\]]")
-_NOT_TICKED = re.compile(r"0|no|n|false|off|un(?:checked|ticked|selected)|not? .*")
+BRACKETED = re.compile(r"[(\[].*[)\]]")
+NOT_TICKED = re.compile(r"0|no|n|false|off|un(?:checked|ticked|selected)|not? .*")
 _TICKS = frozenset({"1", "yes", "y", "true", "t", "x", "on", "checked", "ticked", "selected"})
-_NON_ANSWERS = frozenset({"unknown", "refused", "don't know", "not stated", "not applicable", "no answer"})
+NON_ANSWERS = frozenset({"unknown", "refused", "don't know", "not stated", "not applicable", "no answer"})
 
 # Numbers that may name columns.
 _MAX_NAME_DIGITS = 4
@@ -69,8 +69,8 @@ class FirstRow:
                 self.body.append(other)
 
         typical_rows = self.body[1:] if len(self.body) >= MIN_ROWS_FOR_UNITS else self.body
-        self.columns = [_present_cells(typical_rows, index) for index in range(len(row))]
-        self.is_numeric = [_holds_values(cells) for cells in self.columns]
+        self.columns = [present_cells(typical_rows, index) for index in range(len(row))]
+        self.is_numeric = [holds_values(cells) for cells in self.columns]
 
     @cached_property
     def recurs(self) -> list[bool]:
@@ -106,15 +106,6 @@ class FirstRow:
     def has_row_names(self) -> bool:
         return len(set(self.columns[0])) == len(self.columns[0])
 
-    def are_names(self, row: Row) -> bool:
-        """Whether another row is distinct words, over all columns but at most one, that no record holds."""
-        names = [cell for cell in row if cell]
-        if len(names) < len(row) - 1 or len(set(names)) < len(names):
-            return False
-        if any(map(is_value, names)) or any(map(_BRACKETED.fullmatch, names)):
-            return False
-        return not self._shares_a_cell_with_records(row)
-
     def are_units(self, row: Row) -> bool:
         """Whether another row holds the units of the numeric columns."""
         if set(row) == {"", "-"}:  # a dash for each column that has no unit
@@ -122,17 +113,17 @@ class FirstRow:
         units = self._in_numeric_columns(row)
         if not units or any(map(is_value, row)) or self._shares_a_cell_with_records(row):
             return False
-        if not _NON_ANSWERS.isdisjoint(_lowered(units)):
+        if not NON_ANSWERS.isdisjoint(_lowered(units)):
             return False
         other_cells = [cell for cell in row if cell.lower() not in NO_VALUE and cell not in units]
-        return len(set(units)) > 1 or all(map(_BRACKETED.fullmatch, other_cells))
+        return len(set(units)) > 1 or all(map(BRACKETED.fullmatch, other_cells))
 
     def _vote(self, index: int) -> int:
         """What one column says of the row: above 0 for a header, below 0 for a record."""
         if self.is_numeric[index]:
             if is_value(self.row[index]):
                 return -_STRONG_VOTE
-            return -1 if self.recurs[index] or self.keys[index] in _NON_ANSWERS else _STRONG_VOTE
+            return -1 if self.recurs[index] or self.keys[index] in NON_ANSWERS else _STRONG_VOTE
         cells = self.columns[index]
         is_free_text = len(set(cells)) >= _FREE_TEXT_SHARE * len(cells)
         if is_free_text or self._is_tick_box(index):
@@ -144,9 +135,9 @@ class FirstRow:
     def _is_tick_box(self, index: int) -> bool:
         """Whether a column holds its own name where it was ticked."""
         key = self.keys[index]
-        ticked = {cell for cell in self.columns[index] if cell == key or not _NOT_TICKED.fullmatch(cell)}
+        ticked = {cell for cell in self.columns[index] if cell == key or not NOT_TICKED.fullmatch(cell)}
         has_unticked = any(other[index].lower() != key for other in self.body)
-        is_a_name = key not in _TICKS and not _NOT_TICKED.fullmatch(key) and self.keys.count(key) == 1
+        is_a_name = key not in _TICKS and not NOT_TICKED.fullmatch(key) and self.keys.count(key) == 1
         return ticked == {key} and has_unticked and is_a_name
 
     def _is_spelt_otherwise(self, index: int) -> bool:
@@ -191,13 +182,13 @@ def _lowered(row: Row) -> Row:
     return [cell.lower() for cell in row]
 
 
-def _present_cells(rows: list[Row], index: int) -> list[str]:
+def present_cells(rows: list[Row], index: int) -> list[str]:
     """The cells of one column that are not missing, in lower case."""
     cells = [row[index].lower() for row in rows]
     return [cell for cell in cells if cell not in NO_VALUE]
 
 
-def _holds_values(cells: list[str]) -> bool:
+def holds_values(cells: list[str]) -> bool:
     checked = cells[:_CELLS_CHECKED]
     return bool(checked) and sum(map(is_value, checked)) >= _MIN_VALUE_SHARE * len(checked)
 

@@ -45,6 +45,15 @@ class Known:
             for column, cell in self._cells_by_column(row, header)
         )
 
+    def n_strange_cells(self, row: Sequence[str], header: Sequence[str] | None) -> int:
+        """How many of its cells are not what the model knows their columns to hold."""
+        cells = self._cells_by_column(row, header)
+        return sum(not _belongs_in(column, cell) for column, cell in cells if cell.lower() not in NO_VALUE)
+
+    def n_columns_among(self, names: Sequence[str]) -> int:
+        """How many of these the model has a column for, be it clustered on or not."""
+        return 0 if self.schema is None else sum(name in self.schema.by_name for name in names)
+
     def _cells_by_column(self, row: Sequence[str], header: Sequence[str] | None) -> list[tuple[Column, str]]:
         """Each column that the model uses, with its cell: by name under the model's header, or else by position."""
         if self.schema is None:

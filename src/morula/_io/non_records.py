@@ -4,6 +4,8 @@ Every frame here holds text. `skipped` maps the index of each row that is alread
 """
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -33,6 +35,11 @@ _MIN_SUM_TO_LARGEST = 2  # a sum must be more than this many times its largest t
 _DECIMAL_MARK_CELLS = 200  # at the end of a column, that show its decimal mark
 
 
+class HeaderRow(NamedTuple):
+    cells: list[str]
+    could_be_a_record: bool  # if so, a copy is no record only below a copy of another row of the header
+
+
 def stripped_cells(frame: pl.DataFrame, row: int) -> list[str]:
     return [(cell or "").strip() for cell in frame.row(row)]
 
@@ -49,24 +56,26 @@ def empty_rows(frame: pl.DataFrame) -> list[int]:
     return [] if rows is None else rows.to_list()
 
 
-def repeated_headers(frame: pl.DataFrame, header: list[str], skipped: RowKinds) -> RowKinds:
-    """Copies of the header, and the title of one cell that may stand above each."""
+def repeated_headers(frame: pl.DataFrame, header: Sequence[HeaderRow], skipped: RowKinds) -> RowKinds:
+    """Copies of the header's rows, and the title of one cell that may stand above each."""
     if frame.width < 2:
         return {}
-    longest_name = max(header, key=len)
-    column = frame.to_series(header.index(longest_name))
-    candidates = column.str.contains_any([longest_name], ascii_case_insensitive=True).arg_true()
-    lower_header = [name.lower() for name in header]
-
     kinds: RowKinds = {}
-    for row in candidates[:_MAX_CANDIDATES]:
-        if [cell.lower() for cell in stripped_cells(frame, row)] != lower_header:
+    for position, (cells, could_be_a_record) in enumerate(header):
+        if could_be_a_record and not kinds:
             continue
-        kinds[row] = RowKind.REPEATED_HEADER
-        above = next((other for other in reversed(range(row)) if other not in skipped), None)
-        if above is not None and frame.width > 2 and len(_filled_cells(frame, above)) == 1:
-            kinds[above] = RowKind.TITLE_OR_NOTE
+        for row in _copies_of(cells, frame):
+            if could_be_a_record and row - 1 not in kinds:
+                continue
+            kinds[row] = RowKind.REPEATED_HEADER
+            above = next((other for other in reversed(range(row)) if other not in skipped), None)
+            if position == 0 and above is not None and _is_title(frame, above, is_survey=len(header) > 1):
+                kinds[above] = RowKind.TITLE_OR_NOTE
     return kinds
+
+
+def is_total_label(cell: str) -> bool:
+    return _TOTAL_LABEL.match(cell) is not None
 
 
 def totals(frame: pl.DataFrame, skipped: RowKinds, *, starts_table: bool, ends_table: bool) -> RowKinds:
@@ -104,6 +113,22 @@ def closing_notes(frame: pl.DataFrame, skipped: RowKinds) -> RowKinds:
     return kinds
 
 
+def _copies_of(cells: list[str], frame: pl.DataFrame) -> list[int]:
+    longest = max(cells, key=len)
+    column = frame.to_series(cells.index(longest))
+    candidates = column.str.contains_any([longest], ascii_case_insensitive=True).arg_true()[:_MAX_CANDIDATES]
+    lowered = [cell.lower() for cell in cells]
+    return [row for row in candidates if [cell.lower() for cell in stripped_cells(frame, row)] == lowered]
+
+
+def _is_title(frame: pl.DataFrame, row: int, *, is_survey: bool) -> bool:
+    """A respondent who answered nothing has one cell too: an id."""
+    cells = _filled_cells(frame, row)
+    if frame.width <= 2 or len(cells) != 1:
+        return False
+    return not is_survey or (" " in cells[0] and frame[row, 0] is not None)
+
+
 def _filled_cells(frame: pl.DataFrame, row: int) -> list[str]:
     return [cell for cell in stripped_cells(frame, row) if cell]
 
@@ -123,7 +148,7 @@ def _subtotals(frame: pl.DataFrame) -> RowKinds:
 
 def _is_labelled_total(cells: list[str]) -> bool:
     words = [cell for cell in cells if cell not in ("", "-") and not looks_like_number(cell)]
-    return len(cells) > 1 and len(words) == 1 and _TOTAL_LABEL.match(words[0]) is not None
+    return len(cells) > 1 and len(words) == 1 and is_total_label(words[0])
 
 
 def _is_closing_total(frame: pl.DataFrame, row: int) -> bool:
@@ -131,7 +156,7 @@ def _is_closing_total(frame: pl.DataFrame, row: int) -> bool:
     cells = stripped_cells(frame, row)
     if not _is_labelled_total(cells):
         return False
-    label_index = next(index for index, cell in enumerate(cells) if _TOTAL_LABEL.match(cell))
+    label_index = next(index for index, cell in enumerate(cells) if is_total_label(cell))
     column = frame.to_series(label_index)
     return bool((column == column[row]).sum() == 1)
 

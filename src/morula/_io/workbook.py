@@ -12,6 +12,7 @@ import polars as pl
 
 from morula._io.body import Body, Piece, kept_columns
 from morula._io.header import n_head_rows
+from morula._io.merged_cells import Corners, spread_merged_cells
 from morula._io.options import FileOptions, NoRowsError
 from morula._limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO, MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS
 from morula._messages import Note, some_of
@@ -37,6 +38,7 @@ class _Sheet(NamedTuple):
     name: str
     rows: list[list[Any]]  # from cell A1 on
     all_names: list[str]  # of the workbook's sheets
+    merged: list[Corners]
 
 
 def is_workbook(start: bytes) -> bool:
@@ -47,16 +49,19 @@ def read_workbook(path: Path, options: FileOptions) -> Source:
     sheet = _load_sheet(path, options.sheet)
     if not sheet.rows:
         raise NoRowsError(f"Sheet {sheet.name!r} is empty.")
-    head = [list(map(_stripped_text, row)) for row in sheet.rows[: n_head_rows(options)]]
+    head = _head(sheet, options)
+    note_rows = spread_merged_cells(sheet.rows, sheet.merged)
+    spread_head = _head(sheet, options) if sheet.merged else None
     row_numbers = np.arange(1, len(sheet.rows) + 1)
-    body = Body.find(head, row_numbers[: len(head)].tolist(), options, unit="row")
+    body = Body.find(head, row_numbers[: len(head)].tolist(), options, unit="row", spread_head=spread_head)
 
     start = body.bounds.body_start
     frame = _typed_frame(sheet.rows[start:], body.bounds.names())
     summaries = []
     if start < len(sheet.rows):
         text = pl.DataFrame([as_strings(column) for column in frame.iter_columns()])
-        records, summary = body.select_records(Piece(text, row_numbers[start:]), is_first=True, is_last=True)
+        piece = Piece(text, row_numbers[start:], notes=[row - start for row in note_rows if row >= start])
+        records, summary = body.select_records(piece, is_first=True, is_last=True)
         summaries.append(summary)
         if summary.skipped:  # a word in a row of totals must not decide a column's type
             rows = [sheet.rows[number - 1] for number in records.lines.tolist()]
@@ -72,22 +77,26 @@ def read_workbook(path: Path, options: FileOptions) -> Source:
     return replace(source, notes=notes, facts={"sheet": sheet.name} | source.facts)
 
 
+def _head(sheet: _Sheet, options: FileOptions) -> list[list[str]]:
+    return [list(map(_stripped_text, row)) for row in sheet.rows[: n_head_rows(options)]]
+
+
 def _load_sheet(path: Path, wanted: str | int | None) -> _Sheet:
     import python_calamine
 
     try:
-        _check_size(path)
+        may_have_merged = _check_sheets(path)
         with path.open("rb") as file:
             book = python_calamine.CalamineWorkbook.from_filelike(file)
-        sheet = _default_sheet(book) if wanted is None else _given_sheet(book, wanted)
+        sheet = _default_sheet(book, may_have_merged) if wanted is None else _given_sheet(book, wanted, may_have_merged)
         rows = sheet.to_python(False, preserve_errors=True, empty_as_none=True)
     except (python_calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         reason = str(error).partition("\n")[0]
         raise MorulaError(f"It is not an xlsx workbook, or is damaged or cut short ({reason}).") from None
-    return _Sheet(sheet.name, rows, book.sheet_names)
+    return _Sheet(sheet.name, rows, book.sheet_names, sheet.merged_cell_ranges if may_have_merged else [])
 
 
-def _given_sheet(book: Any, wanted: str | int) -> Any:
+def _given_sheet(book: Any, wanted: str | int, with_merged: bool) -> Any:
     """The sheet of that name, or else of that number from 1."""
     names = book.sheet_names
     index = match_name(str(wanted), names)
@@ -95,16 +104,16 @@ def _given_sheet(book: Any, wanted: str | int) -> Any:
         index = int(wanted) - 1
     if index is None:
         raise MorulaError(f"There is no sheet {wanted!r}. The sheets are {some_of(names, _SHEETS_IN_ERROR)}.")
-    return book.get_sheet_by_index(index, load_merged_cells=False)
+    return book.get_sheet_by_index(index, load_merged_cells=with_merged)
 
 
-def _default_sheet(book: Any) -> Any:
+def _default_sheet(book: Any, with_merged: bool) -> Any:
     """The first sheet that is not small beside the largest. A hidden sheet counts as empty."""
     from python_calamine import SheetVisibleEnum
 
     if not book.sheet_names:
         raise NoRowsError("It has no sheet.")
-    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=with_merged) for name in book.sheet_names]
     sizes = [
         sheet.width * sheet.height if metadata.visible == SheetVisibleEnum.Visible else 0
         for sheet, metadata in zip(sheets, book.sheets_metadata, strict=True)
@@ -133,19 +142,28 @@ def _stripped_text(cell: Any) -> str:
     return "" if cell is None else cell_text(_value_of(cell)).strip()
 
 
-def _check_size(path: Path) -> None:
-    """Refuse a workbook that the parser could not hold in memory."""
+def _check_sheets(path: Path) -> bool:
+    """Refuse a workbook that the parser could not hold in memory, and return whether it may have merged cells.
+
+    Loading those takes the parser another pass over each sheet.
+    """
     with path.open("rb") as file:
         if file.read(len(_XLS_START)) == _XLS_START:
-            return  # its format holds it to 65,536 rows and 256 columns
+            return True  # its format holds it to 65,536 rows and 256 columns
     limit = max(ALWAYS_UNPACKED_BYTES, _MAX_UNPACKED_RATIO * path.stat().st_size)
     limit = min(limit, MAX_WORKBOOK_BYTES)
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limit:
             raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Save it as CSV.")
+        may_have_merged = False
         for member in archive.namelist():
             if "worksheets/" in member and member.endswith(".xml"):
-                _check_extent(archive.read(member))
+                sheet_xml = archive.read(member)
+                _check_extent(sheet_xml)
+                may_have_merged |= b"mergeCell " in sheet_xml
+            elif "worksheets/" in member and member.endswith(".bin"):
+                may_have_merged = True
+    return may_have_merged
 
 
 def _check_extent(sheet_xml: bytes) -> None:
