@@ -77,7 +77,7 @@ def test_files_that_are_not_data_are_named_and_others_refused(tmp_path):
         "Not read as part of the table: 'README.txt', '_old.csv'.",
         "No rows in 'empty.csv', 'none.csv'.",
     ]
-    PARTS[1].write_ndjson(tmp_path / "march.jsonl")
+    PARTS[1].drop("u").write_ndjson(tmp_path / "march.jsonl")
     with pytest.raises(MorulaError, match=r"march\.jsonl"):
         morula.read(tmp_path)
 

@@ -203,7 +203,7 @@ REFUSED = {
     "cut gzip": (lambda: gzip.compress(CLEAN.encode())[:-20], "cut short"),
     "cut parquet": (lambda: parquet_bytes()[:-30], "cut short"),
     "cut workbook": (lambda: zipped("xl/workbook.xml", CLEAN)[:-30], "cut short"),
-    "not a workbook": (lambda: zipped("a.txt", "x"), "not an xlsx"),
+    "not a workbook": (lambda: zipped("word/document.xml", "x"), "a Word document"),
     "gzip bomb": (lambda: gzip.compress(b"1,1\n" * 30_000_000, 6), "unpacks to over"),
     "zip bomb": (lambda: zipped("xl/worksheets/sheet1.xml", b" " * 120_000_000), "unpacks to over"),
     "too wide": (lambda: ("1," * 20_001 + "1\n") * 3, "limit is 20,000"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from morula._io.delta import DELTA_LOG, is_delta_table
@@ -14,9 +14,11 @@ _FILES_SHOWN = 8  # in a note
 
 _OTHER_ENDINGS = frozenset(
     ".md .rst .pdf .html .htm .doc .docx .pptx .png .jpg .jpeg .svg .yaml .yml .toml .ini .xml .log .crc .md5 "
-    ".sha256 .py .r .sql .sh .ipynb .morula".split()
+    ".sha256 .py .r .sql .sh .ipynb .morula .odt .rtf .sps .spv .do .sas .sas7bcat".split()
 )
-_OTHER_STEMS = re.compile(r"readme|licen[cs]e|notes?|manifest|schema|meta(?:data)?|dataset_info|state|thumbs")
+_OTHER_STEMS = re.compile(
+    r"readme|licen[cs]e|notes?|code_?book|manifest|schema|meta(?:data)?|dataset_info|state|thumbs"
+)
 
 
 class Listing(NamedTuple):
@@ -36,12 +38,12 @@ def list_folder(folder: Path) -> Listing:
             tables.append(entry)
         if entry.is_dir() or any(table in entry.parents for table in delta_tables):
             continue
-        hidden_names = [name for name in entry.relative_to(folder).parts if _is_hidden(name)]
+        hidden_names = [name for name in entry.relative_to(folder).parts if is_hidden(name)]
         if hidden_names:
             # Only a table that an underscore hides is worth a note.
             if _has_table_ending(entry) and all(name.startswith("_") for name in hidden_names):
                 unread_names.append(entry.name)
-        elif _is_other_file(entry):
+        elif is_other_file(entry):
             unread_names.append(entry.name)
         else:
             tables.append(entry)
@@ -54,18 +56,18 @@ def list_folder(folder: Path) -> Listing:
     return Listing(tables, notes)
 
 
-def _has_table_ending(path: Path) -> bool:
+def _has_table_ending(path: PurePath) -> bool:
     return path.name.lower().endswith(TABLE_ENDINGS)
 
 
-def _is_other_file(path: Path) -> bool:
+def is_other_file(path: PurePath) -> bool:
     """Whether its name is that of a document, a script, or a file about the data."""
     if path.suffix.lower() in _OTHER_ENDINGS:
         return True
     return not _has_table_ending(path) and _OTHER_STEMS.fullmatch(path.stem.lower()) is not None
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     """As Spark has it, and the lock file that Excel keeps beside an open workbook."""
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -11,7 +11,20 @@ from typing import IO, Any, NamedTuple
 from morula._io.atomic import PathLike
 from morula.errors import MorulaError
 
-TABLE_ENDINGS = (".csv", ".tsv", ".gz", ".parquet", ".pq", ".parq", ".xlsx", ".xlsm", ".xls", ".arff")
+# Not .json, which is as often a file about the data as the data.
+TABLE_ENDINGS = tuple(
+    ".csv .tsv .gz .zip .parquet .pq .parq .xlsx .xlsm .xls .ods .arff .jsonl .ndjson "
+    ".sav .zsav .por .dta .sas7bdat .sas7bcat .xpt".split()
+)
+
+
+class FoundFile(NamedTuple):
+    """A file that is ready for the reader of its format."""
+
+    path: Path  # unpacked, and decoded if it is text
+    origin: Path  # under its own name, beside any files that belong with it
+    encoding: str | None  # as the user gave it
+    scratch_path: Callable[[], Path]  # gives a path in a new folder, which lasts as long as the table is open
 
 
 class FileState(NamedTuple):

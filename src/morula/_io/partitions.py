@@ -11,9 +11,10 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from morula._io.merged_info import merged_info
 from morula._messages import Note, some_of
 from morula._table.source import PolarsPart, Segment, Source
-from morula._table.typed import OriginalTypes, index_of
+from morula._table.typed import OriginalTypes, StoredVariable, index_of
 from morula.errors import MorulaError
 
 PartitionKeys = dict[str, str | None]
@@ -51,7 +52,7 @@ def concat_sources(sources: Mapping[Path, Source]) -> Source:
         parts,
         named=files[0].named,
         segments=tuple(Segment(path.as_posix(), len(source.parts), source.decimal) for path, source in sources.items()),
-        info=files[0].info,
+        info=merged_info(sources),
         index=frozenset.union(*(source.index for source in files)),
         first_is_unnamed=files[0].first_is_unnamed,
         guessed_encodings=tuple(dict.fromkeys(encodings)),
@@ -79,7 +80,7 @@ def _key_dtype(name: str, keys: Mapping[Path, PartitionKeys]) -> type[pl.DataTyp
 
 
 def _check_same_columns(sources: Mapping[Path, Source], keys: Mapping[Path, PartitionKeys]) -> None:
-    """Columns may stand in any order. Only a stored index or a partition key may be missing from a file."""
+    """Columns may stand in any order. Only a stored index, a partition key or a key of JSON may be missing."""
     optional: set[str] = set()
     for path, source in sources.items():
         optional.update(source.index, keys[path])
@@ -87,13 +88,21 @@ def _check_same_columns(sources: Mapping[Path, Source], keys: Mapping[Path, Part
     first_path, first = next(iter(sources.items()))
     for path, source in sources.items():
         different = sorted((set(source.names) ^ set(first.names)) - optional)
-        if not different:
+        if not different or _are_alike_json(source, first):
             continue
         listed = some_of(different, _COLUMNS_SHOWN)
         message = f"{path.as_posix()} and {first_path.as_posix()} differ in their columns: {listed}."
         if source.named != first.named:
             message += " Only one seems to have a header: give `header=True` or `header=False`."
         raise MorulaError(message)
+
+
+def _are_alike_json(source: Source, other: Source) -> bool:
+    """A key may be absent from every record of a file. Files that share few keys hold different things."""
+    if not source.facts.get("format") == other.facts.get("format") == "JSON":
+        return False
+    names, other_names = set(source.names), set(other.names)
+    return len(names & other_names) > len(names ^ other_names)
 
 
 def _constant_columns(
@@ -150,12 +159,25 @@ def _common_types(type_getters: Sequence[Callable[[], OriginalTypes]]) -> Origin
     offsets = dict(files[0].offsets)
     for types in files[1:]:
         offsets = {name: offset for name, offset in offsets.items() if types.offsets.get(name) == offset}
-    common = OriginalTypes(offsets, is_text=any(types.is_text for types in files))
+    common = OriginalTypes(offsets, is_text=any(types.is_text for types in files), variables=_common_variables(files))
 
     pandas_metadata = [types.pandas for types in files if types.pandas is not None]
     if len(pandas_metadata) < len(files):
         return common
     return replace(common, pandas=_common_pandas_metadata(pandas_metadata))
+
+
+def _common_variables(files: Sequence[OriginalTypes]) -> dict[str, StoredVariable]:
+    """Each column as the first file stored it, with its ranges of missing values only if every file has the same."""
+    common = {}
+    for name, first in files[0].variables.items():
+        stored = [types.variables.get(name) for types in files]
+        ranges_agree = all(other is not None and other.missing_ranges == first.missing_ranges for other in stored)
+        common[name] = first._replace(
+            missing_ranges=first.missing_ranges if ranges_agree else (),
+            has_lettered_missing=any(other is not None and other.has_lettered_missing for other in stored),
+        )
+    return common
 
 
 def _common_pandas_metadata(by_file: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

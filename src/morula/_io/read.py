@@ -20,17 +20,22 @@ from morula._blocks.forks import require_polars_threads
 from morula._blocks.local import Backend, DiskBackend, MemoryBackend
 from morula._blocks.remote import DaskBackend
 from morula._blocks.threads import thread_count
+from morula._io.archive import extract_table, is_zip
 from morula._io.arff import is_arff, read_arff
 from morula._io.delimited import DelimitedFile
 from morula._io.delta import copy_live_rows, is_delta_table
 from morula._io.folder import list_folder
-from morula._io.inputs import InputFile, input_files, is_path
+from morula._io.inputs import FoundFile, InputFile, input_files, is_path
+from morula._io.json_records import is_json, open_json
 from morula._io.known import Known
+from morula._io.labelled import open_labelled
+from morula._io.labelled_formats import LABELLED_FORMATS
 from morula._io.options import FileOptions, NoRowsError
 from morula._io.parquet import is_parquet, open_parquet
 from morula._io.partitions import FACT_SEPARATOR, concat_sources
-from morula._io.text import UTF_8, as_utf8, detect_encoding, is_gzip, unpack
+from morula._io.text import UTF_8, as_utf8, detect_encoding, is_gzip, unpack, unpacked_limit
 from morula._io.workbook import is_workbook, read_workbook
+from morula._limits import MAX_PACKED_LAYERS
 from morula._messages import Note, some_of, warn
 from morula._table.dask_rows import dask_source, is_dask_frame
 from morula._table.frames import source_of
@@ -71,25 +76,41 @@ class WholeFile:
 class Format(NamedTuple):
     name: str  # as users see it
     matches: Callable[[bytes], bool]  # takes the start of the file, whose name plays no part
-    open: Callable[[Path], TableFile]  # `partial(WholeFile, reader)` for a format that does not stream
+    open: Callable[[FoundFile], TableFile]  # a `WholeFile` for a format that does not stream
     is_text: bool = False  # if so, `matches` and `open` get the file as UTF-8
     options: tuple[str, ...] = ()  # the fields of `FileOptions` that it uses
 
 
 # The first match wins, and binary formats are tried before the file is decoded.
 FORMATS = (
-    Format("Parquet", matches=is_parquet, open=open_parquet),
+    Format("Parquet", matches=is_parquet, open=lambda found: open_parquet(found.path)),
     Format(
         "workbook",
         matches=is_workbook,
-        open=partial(WholeFile, read_workbook),
+        open=lambda found: WholeFile(read_workbook, found.path),
         options=("sheet", "header", "skip_rows", "keep_rows"),
     ),
-    Format("ARFF", matches=is_arff, open=partial(WholeFile, read_arff), is_text=True, options=("encoding",)),
+    *(
+        Format(
+            labelled.name,
+            matches=labelled.matches,
+            open=partial(open_labelled, labelled),
+            options=("encoding",) if labelled.takes_encoding else (),
+        )
+        for labelled in LABELLED_FORMATS
+    ),
+    Format(
+        "ARFF",
+        matches=is_arff,
+        open=lambda found: WholeFile(read_arff, found.path),
+        is_text=True,
+        options=("encoding",),
+    ),
+    Format("JSON", matches=is_json, open=lambda found: open_json(found.path), is_text=True, options=("encoding",)),
     Format(
         "text",
         matches=lambda start: True,
-        open=DelimitedFile,
+        open=lambda found: DelimitedFile(found.path),
         is_text=True,
         options=("separator", "encoding", "pad_rows", "header", "skip_rows", "keep_rows"),
     ),
@@ -170,16 +191,26 @@ def _errors_prefixed(prefix: str) -> Iterator[None]:
         raise MorulaError(f"{prefix}: {error.strerror or error}.") from None
 
 
+class _Unpacked(NamedTuple):
+    path: Path
+    origin: Path  # the file that the user gave, or the member of a zip archive
+    facts: dict[str, str]
+    notes: tuple[Note, ...]
+
+
 class _Recognised(NamedTuple):
     """A file that is unpacked and decoded, with what that showed about it."""
 
     file: TableFile
     facts: dict[str, str]
     guessed_encodings: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def read(self, options: FileOptions, backend: Backend, *, keep: bool) -> Source:
         source = self.file.read(options, backend, keep=keep)
-        return replace(source, facts=self.facts | source.facts, guessed_encodings=self.guessed_encodings)
+        facts = self.facts | source.facts
+        notes = [*self.notes, *source.notes]
+        return replace(source, facts=facts, notes=notes, guessed_encodings=self.guessed_encodings)
 
 
 @dataclass(frozen=True)
@@ -260,24 +291,43 @@ class _PathOpener:
         if not path.is_file():
             raise MorulaError("It is not a regular file, or is a link to nothing.")
 
-        facts = {}
-        if is_gzip(_start_of(path)):
-            path = unpack(path, self._scratch_path())
-            facts["compression"] = "gzip"
+        path, origin, facts, notes = self._unpack(path)
         start = _start_of(path)
         if not start:
             raise NoRowsError("It is empty.")
+        found = FoundFile(path, origin, self.options.encoding, self._scratch_path)
         for entry in FORMATS:
             if not entry.is_text and entry.matches(start):
-                return _Recognised(entry.open(path), facts | {"format": entry.name})
+                return _Recognised(entry.open(found), facts | {"format": entry.name}, notes=notes)
 
         encoding = self.options.encoding or detect_encoding(path, self.options.separator)
         if encoding not in UTF_8:
-            path = as_utf8(path, encoding, self._scratch_path())
-            start = _start_of(path)
+            found = found._replace(path=as_utf8(path, encoding, self._scratch_path()))
+            start = _start_of(found.path)
         entry = next(entry for entry in FORMATS if entry.is_text and entry.matches(start))
         guessed = () if encoding in UTF_8 or self.options.encoding else (encoding,)
-        return _Recognised(entry.open(path), facts | {"format": entry.name, "encoding": encoding}, guessed)
+        return _Recognised(entry.open(found), facts | {"format": entry.name, "encoding": encoding}, guessed, notes)
+
+    def _unpack(self, path: Path) -> _Unpacked:
+        """Take a file out of gzip and zip. The limit on its size follows from that of the outermost."""
+        limit = unpacked_limit(path)
+        origin = path
+        layers: list[str] = []
+        notes: list[Note] = []
+        while len(layers) <= MAX_PACKED_LAYERS:
+            start = _start_of(path)
+            if is_gzip(start):
+                path = unpack(path, self._scratch_path(), limit)
+                layers.append("gzip")
+            elif is_zip(start) and (extracted := extract_table(path, self._scratch_path().parent, limit)):
+                path, archive_notes = extracted
+                origin = path
+                notes += archive_notes
+                layers.append("zip")
+            else:
+                facts = {"compression": FACT_SEPARATOR.join(layers)} if layers else {}
+                return _Unpacked(path, origin, facts, tuple(notes))
+        raise MorulaError(f"It is packed more than {MAX_PACKED_LAYERS} times over. Unpack it first.")
 
 
 def _start_of(path: Path) -> bytes:

@@ -3,6 +3,7 @@
 import gzip
 import zlib
 from pathlib import Path
+from typing import IO
 
 from morula._limits import ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO
 from morula.errors import MorulaError
@@ -18,17 +19,26 @@ def is_gzip(start: bytes) -> bool:
     return start.startswith(_GZIP_START)
 
 
-def unpack(packed: Path, target: Path) -> Path:
-    limit = max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed.stat().st_size)
+def unpacked_limit(packed: Path) -> int:
+    """The most bytes that a file may unpack to."""
+    return max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed.stat().st_size)
+
+
+def unpack(packed: Path, target: Path, limit: int) -> Path:
     try:
-        with gzip.open(packed) as source, target.open("wb") as out:
-            while chunk := source.read(_CHUNK_SIZE):
-                out.write(chunk)
-                if out.tell() > limit:
-                    raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first.")
+        with gzip.open(packed) as source:
+            copy_within_limit(source, target, limit)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise MorulaError(f"The gzip data is damaged or cut short ({error}).") from None
     return target
+
+
+def copy_within_limit(source: IO[bytes] | gzip.GzipFile, target: Path, limit: int) -> None:
+    with target.open("wb") as out:
+        while chunk := source.read(_CHUNK_SIZE):
+            out.write(chunk)
+            if out.tell() > limit:
+                raise MorulaError(f"It unpacks to over {limit:,} bytes, the limit for its size. Unpack it first.")
 
 
 def detect_encoding(path: Path, separator: str | None) -> str:
@@ -43,8 +53,8 @@ def detect_encoding(path: Path, separator: str | None) -> str:
     encoding = guess["encoding"]
     if encoding is None:
         raise MorulaError(
-            "It holds binary data, not a table. morula reads CSV and other text, xlsx, ARFF and Parquet. "
-            "If it is text, give `encoding=` or `separator=`."
+            "It holds binary data, not a table. morula reads CSV and other text, JSON, xlsx, Parquet, SPSS, Stata, "
+            "SAS and ARFF. If it is text, give `encoding=` or `separator=`."
         )
     return encoding.lower()
 

@@ -6,10 +6,12 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+
+from morula._table.column_info import Code, ColumnInfo
 
 # A column whose cells differ in type, as in a sheet: each cell as text, beside the name of its type.
 MIXED = pl.Struct({"morula_text": pl.String, "morula_type": pl.String})
@@ -29,6 +31,16 @@ _PLAIN_TYPES = (str, int, float, bool, bytes, Decimal, datetime.date, datetime.t
 _OFFSET = re.compile(r"[+-]\d\d:\d\d")
 
 
+class StoredVariable(NamedTuple):
+    """How SPSS, Stata or SAS stored a column."""
+
+    program: str
+    display_format: str  # such as F8.2
+    measure: str | None  # nominal, ordinal or scale
+    missing_ranges: tuple[tuple[Code, Code], ...]  # from and to, as stored
+    has_lettered_missing: bool  # whether some of its nulls were .a to .z
+
+
 @dataclass(frozen=True)
 class OriginalTypes:
     """What polars cannot hold of an input's types, kept for the output."""
@@ -38,6 +50,8 @@ class OriginalTypes:
     row_numbers: tuple[str, ...] = ()  # a frame's unnamed index of integers, which only Parquet keeps
     is_text: bool = False  # whether the input has no types, so that its numbers are text too
     codes: frozenset[str] = frozenset()  # columns whose text was read as it is spelt, even where it looks like numbers
+    variables: Mapping[str, StoredVariable] = field(default_factory=dict)
+    info: Mapping[str, ColumnInfo] = field(default_factory=dict)  # of the columns written, for formats with labels
 
 
 def _is_missing(value: Any) -> bool:
