@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 UV = [sys.executable, "-m", "uv", "--quiet"]
 TEST_TOOLS = ["openpyxl>=3.1", "pandas>=2.2.2", "pytest>=8", "pytest-timeout>=2.3", "pytest-xdist>=3.5"]
 LIBRARY_TESTS = [
-    *(f"tests/io/test_{name}.py" for name in ("folders", "reading", "round_trips", "writing")),
+    *(f"tests/io/test_{name}.py" for name in ("folders", "labelled", "reading", "round_trips", "writing")),
     "tests/cli/test_commands.py::test_the_other_commands",
     "tests/estimators/test_conformance.py",
     "tests/kernels",

@@ -61,7 +61,7 @@ class _SheetWriter:
         self.sheet.write_string(0, column, name)
         decimals = None
         if self.types.is_text:
-            decimals = _decimals_of_text(pieces, is_code=name in self.types.codes)
+            decimals = decimals_of_text(pieces, is_code=name in self.types.codes)
         number_format = self.book.add_format({"num_format": "0." + "0" * decimals}) if decimals else None
 
         offset = self.types.offsets.get(name)
@@ -103,7 +103,7 @@ def _collect_columns(frames: Iterator[pl.DataFrame], types: OriginalTypes) -> di
     return columns
 
 
-def _decimals_of_text(pieces: list[pl.Series], *, is_code: bool) -> int | None:
+def decimals_of_text(pieces: list[pl.Series], *, is_code: bool) -> int | None:
     """The decimals to show of a text column as numbers: 0 for as many as each has, None if it must stay text."""
     text_pieces = [piece for piece in pieces if piece.dtype == pl.String]
     if not text_pieces:

@@ -14,8 +14,9 @@ from morula._blocks.forks import require_polars_threads
 from morula._blocks.local import Backend, Job
 from morula._io.atomic import PathLike, replacing
 from morula._io.read import Opened
-from morula._io.writers import is_folder, write_delimited, write_parquet, write_parquet_part, writer_for
+from morula._io.writers import is_folder, needs_one_schema, write_delimited, write_parquet_part, writer_for
 from morula._messages import Note
+from morula._table.column_info import ColumnInfo
 from morula._table.conform import conformed
 from morula._table.schema import Schema
 from morula._table.source import Part, Source, part_jobs
@@ -53,6 +54,16 @@ class AddedColumns:
             return []
         return [Note("output", f"The input has its own cluster or confidence column, so the new one is {header!r}.")]
 
+    @property
+    def info(self) -> dict[str, ColumnInfo]:
+        """For formats that hold labels."""
+        described = (
+            ColumnInfo("Cluster", value_labels=dict(enumerate(self.names)), kind="categorical"),
+            ColumnInfo("Confidence in the cluster, from 0 to 1", kind="numeric"),
+            ColumnInfo("Name of the cluster", kind="categorical"),
+        )
+        return dict(zip(self.headers, described, strict=False))
+
     def append_to(self, frame: pl.DataFrame, labels: Array, confidence: Array) -> pl.DataFrame:
         """The frame with these columns. `labels` and `confidence` have shape (n_rows,). A label of -1 is left empty."""
         columns = [pl.Series(labels), pl.Series(confidence.round(_CONFIDENCE_DECIMALS))]
@@ -78,7 +89,7 @@ def write_parts(
     require_polars_threads()
     source, backend = table.source, table.backend
     codes = frozenset(column.name for column in schema.columns if column.has_levels and column.number_format is None)
-    types = replace(source.original_types(), codes=codes)
+    types = replace(source.original_types(), codes=codes, info={**source.info, **added.info})
     results: list[Any] = []
 
     if os.fspath(path) == "-":
@@ -92,7 +103,7 @@ def write_parts(
             return _write_folder(jobs, backend, scratch, types)
 
     write = writer_for(path)
-    parts = conformed(source.parts, backend, source.schemas) if write is write_parquet else source.parts
+    parts = conformed(source.parts, backend, source.schemas) if needs_one_schema(write) else source.parts
     with replacing(path) as scratch:
         write(_run_for_frames(part_jobs(job, parts), backend, results), scratch, types)
     return results

@@ -15,6 +15,8 @@ from typing import IO, Any, cast
 import polars as pl
 
 from morula._io.atomic import PathLike
+from morula._io.labelled_writer import write_spss, write_stata
+from morula._io.programs import SPSS, STATA
 from morula._io.sheet import write_workbook
 from morula._table.typed import MIXED, OriginalTypes, as_strings
 from morula.errors import MorulaError
@@ -34,10 +36,18 @@ def writer_for(path: PathLike) -> Writer:
     name = Path(path).name.lower()
     for ending, writer in _WRITERS.items():
         if name.endswith(ending):
+            if ending in _PROGRAMS:
+                _PROGRAMS[ending].library("Writing")  # so that a missing extra is found before any work
             return writer
     raise MorulaError(
-        f"Cannot write {os.fspath(path)}: end it in .csv, .tsv, .csv.gz, .parquet or .xlsx, or in / for a folder."
+        f"Cannot write {os.fspath(path)}: end it in .csv, .tsv, .csv.gz, .parquet, .xlsx, .sav, .zsav or .dta, "
+        "or in / for a folder."
     )
+
+
+def needs_one_schema(writer: Writer) -> bool:
+    """Whether the format has one type for each column."""
+    return writer is write_parquet or any(writer is _WRITERS[ending] for ending in _PROGRAMS)
 
 
 def write_delimited(frames: Frames, file: IO[bytes], types: OriginalTypes, separator: str = ",") -> None:
@@ -152,4 +162,8 @@ _WRITERS: dict[str, Writer] = {
     ".csv.gz": _write_gzipped_csv,
     ".parquet": write_parquet,
     ".xlsx": write_workbook,
+    ".sav": write_spss,
+    ".zsav": partial(write_spss, zipped=True),
+    ".dta": write_stata,
 }
+_PROGRAMS = {".sav": SPSS, ".zsav": SPSS, ".dta": STATA}
