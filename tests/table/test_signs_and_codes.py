@@ -26,7 +26,7 @@ from tests.conftest import kinds, two_groups
         ["10 EUR", "10 USD", "12 EUR"],
         ["C$5", "A$5", "$5"],
         ["5%", "$5", "10%"],
-        ["5 kg", "5 lb"],
+        ["5 kg", "5 km"],
     ],
 )
 def test_signs_that_give_a_number_its_meaning_are_kept(cells):

@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from morula._blocks.local import Backend
+from morula._table.bounds import is_bound
 from morula._table.cells import Cells, Factor, as_text
 from morula._table.decimals import MarkEvidence
 from morula._table.levels import missing_text_mask
+from morula._table.numbers import NumberFormat, bare_text
 from morula._table.sample import ColumnSample
 from morula._table.source import Part, Source, part_jobs
 
@@ -26,6 +28,7 @@ class _Counts:
     """The counts of one column's distinct values. Those of several parts add up.
 
     Values with digits and without are listed apart, so that many numbers cannot crowd out one common word.
+    A bound such as <0.6 is listed with the words.
     """
 
     listed: pl.DataFrame  # columns: value, count, has_digit, hash
@@ -49,9 +52,9 @@ def count_columns(source: Source, backend: Backend, samples: dict[int, ColumnSam
     if not samples:
         return {}
     indices = list(samples)
-    may_have_marks = [_may_have_marks(sample) for sample in samples.values()]
+    formats = [sample.number_format if _may_have_marks(sample) else None for sample in samples.values()]
     missing_values = samples[indices[0]].missing_values  # the same in every sample
-    jobs = part_jobs(partial(_count_part, indices, may_have_marks, missing_values), source.parts)
+    jobs = part_jobs(partial(_count_part, indices, formats, missing_values), source.parts)
     counts: dict[int, _Counts] = {}
     evidence_by_file = {index: [MarkEvidence()] * len(source.files) for index in indices}
     for file, columns in zip(source.file_of_part, backend.run(jobs), strict=True):
@@ -67,15 +70,23 @@ def _may_have_marks(sample: ColumnSample) -> bool:
 
 
 def _count_part(
-    indices: Sequence[int], may_have_marks: Sequence[bool], missing_values: frozenset[str], part_index: int, part: Part
+    indices: Sequence[int],
+    formats: Sequence[NumberFormat | None],
+    missing_values: frozenset[str],
+    part_index: int,
+    part: Part,
 ) -> list[_ColumnOfPart]:
     columns = []
-    for cells, look_for_marks in zip(part.cells(indices), may_have_marks, strict=True):
+    for cells, form in zip(part.cells(indices), formats, strict=True):
         listed = _value_counts(cells, missing_values)
         counts = _Counts(_least_hashes(listed), _count_by_digit(listed), isinstance(cells, np.ndarray))
-        evidence = MarkEvidence.of(_text_values(cells, listed["value"])) if look_for_marks else MarkEvidence()
+        evidence = MarkEvidence() if form is None else _evidence(_text_values(cells, listed["value"]), form)
         columns.append(_ColumnOfPart(counts, evidence))
     return columns
+
+
+def _evidence(words: pl.Series, form: NumberFormat) -> MarkEvidence:
+    return MarkEvidence.of(bare_text(words) if form.extended else words)
 
 
 def _value_counts(cells: Cells, missing_values: frozenset[str]) -> pl.DataFrame:
@@ -88,7 +99,7 @@ def _value_counts(cells: Cells, missing_values: frozenset[str]) -> pl.DataFrame:
         counts = counts.with_columns(value.cast(pl.String).str.strip_suffix(".0"))
     else:
         counts = counts.filter(~missing_text_mask(value, missing_values))
-    return counts.with_columns(has_digit=value.str.contains("[0-9]"), hash=value.hash())
+    return counts.with_columns(has_digit=value.str.contains("[0-9]") & ~is_bound(value), hash=value.hash())
 
 
 def _count_by_digit(counts: pl.DataFrame) -> pl.DataFrame:
@@ -127,6 +138,7 @@ def _complete_sample(partial_sample: ColumnSample, counts: _Counts, evidence: li
     sample.is_complete = True
     sample.n_unlisted = n_unlisted
     sample.order = partial_sample.order
+    sample.number_format = partial_sample.number_format
     sample.file_evidence = evidence
     return sample
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from morula._table.decimals import FittedColumn, MarkEvidence, choose_marks
 from morula._table.numbers import NumberFormat
 from morula._table.sample import ColumnSample
@@ -40,10 +42,27 @@ def choose_formats(
         by_file = marks[sample.name]
         distinct_marks = sorted(set(by_file))
         commonest = max(distinct_marks, key=by_file.count)
-        sample.number_format = NumberFormat(commonest, sample.signs.unit)
+        sample.number_format = _format_of(sample, commonest)
         if len(distinct_marks) > 1:
             marks_by_part[sample.name] = tuple(by_file[file] for file in source.file_of_part)
     return marks_by_part
+
+
+def clock_format(sample: ColumnSample, date_format: str | None) -> NumberFormat:
+    """The format of clock text that the user wants as numbers: seconds, which a time of day counts from midnight."""
+    clock = sample.clock or "h:mm"
+    if date_format is not None and "%M" in date_format:
+        if "%H" not in date_format and "%I" not in date_format:
+            clock = "m:ss"
+        elif "%S" not in date_format:
+            clock = "h:mm"
+    return replace(sample.number_format, unit="s", extended=True, clock=clock)
+
+
+def _format_of(sample: ColumnSample, decimal: str) -> NumberFormat:
+    signs = sample.signs
+    extended = sample.number_format.extended and not sample.has_grades
+    return NumberFormat(decimal, signs.unit, extended, sample.clock, signs.magnitudes)
 
 
 def _evidence_by_file(sample: ColumnSample, n_files: int) -> list[MarkEvidence]:

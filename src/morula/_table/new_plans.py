@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from morula._blocks.local import Backend
 from morula._messages import some_of
@@ -12,13 +13,13 @@ from morula._table.census import count_columns
 from morula._table.decimals import FittedColumn
 from morula._table.encode import check_n_features
 from morula._table.formats import choose_formats, sample_shows_format
-from morula._table.numbers import NumberFormat, is_currency
+from morula._table.numbers import NumberFormat
 from morula._table.options import ColumnOptions, keys_of, match_name
 from morula._table.plan import ColumnPlan, at_least_one_plan, with_expectation
 from morula._table.sample import ColumnSample, sample_columns
 from morula._table.schema import Column, Schema
 from morula._table.source import Source
-from morula._table.units import SIGNS_QUOTED, is_measure
+from morula._table.units import SIGNS_QUOTED, units_of_new_rows
 from morula.errors import MorulaError
 
 R = TypeVar("R")
@@ -103,6 +104,8 @@ class NewRowPlans:
         """By column index, a sample that shows the column's format."""
         missing_values = frozenset().union(*(plan.missing_values for plan in plans))
         samples = sample_columns(self.source, [plan.column_index for plan in plans], missing_values)
+        for plan in plans:  # a model of format 1 takes no evidence from cells that it cannot read
+            samples[plan.column_index].number_format = plan.number_format or NumberFormat()
         in_doubt = {
             index: sample
             for index, sample in samples.items()
@@ -113,10 +116,10 @@ class NewRowPlans:
     def _number_format(self, plan: ColumnPlan, sample: ColumnSample) -> NumberFormat:
         at_fit = plan.number_format or NumberFormat()
         if sample.texts:
-            unit = at_fit.unit or _new_unit(plan.name, sample.signs.every)
-            return NumberFormat(sample.number_format.decimal, unit)
+            unit = at_fit.unit or _new_unit(plan.name, sample, at_fit)
+            return replace(at_fit, decimal=sample.number_format.decimal, unit=unit)
         if self.column_options.decimal:
-            return NumberFormat(self.column_options.decimal, at_fit.unit)
+            return replace(at_fit, decimal=self.column_options.decimal)
         return at_fit
 
     def _fitted_column(self, name: str) -> FittedColumn:
@@ -128,9 +131,10 @@ class NewRowPlans:
         return FittedColumn(number_format.decimal, typical_size)
 
 
-def _new_unit(name: str, signs: tuple[str, ...]) -> str:
+def _new_unit(name: str, sample: ColumnSample, at_fit: NumberFormat) -> str:
     """Numbers that had no unit at fit may have gained one. Any currency is taken in any case."""
-    units = [sign for sign in signs if sign != "%" and not is_currency(sign) and is_measure(sign, spaced=False)]
+    may_convert = at_fit.extended and not sample.plain_mark
+    units = units_of_new_rows(sample.signs, sample.measures("m:ss") if may_convert else None)
     if len(units) > 1:
         quoted = some_of(units, SIGNS_QUOTED)
         raise MorulaError(f"Column {name!r} mixes {quoted}, but the model knows it as plain numbers.")

@@ -1,13 +1,21 @@
 """Which text is a number. Every file format and every frame goes by this one rule."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
 import msgspec
 import polars as pl
 
+from morula._table.bounds import WORDS_BEFORE, without_bounds
+from morula._table.durations import ISO_START, Clock
+from morula._table.magnitudes import split_magnitudes
+from morula._table.measures import parse_measures, rounded
 from morula._types import Array
 
 OTHER_MARK = {".": ",", ",": "."}
+
+_MIN_REPEATS = 2  # cells that occur so often on average are parsed once for each distinct value
 
 _CURRENCY_CODES = "USD|EUR|GBP|CHF|JPY|INR|CAD|AUD"
 # Unicode's currency signs, spelt out because Python's `re` lacks the \p{Sc} that polars has.
@@ -27,7 +35,9 @@ CURRENCY_SPELLINGS = {
 }
 
 # A loose test of a cell's first characters. It passes any sign, so it passes every currency that the parser takes.
-NUMBER_START = re.compile(rf"\W*(?:[A-Z]{{1,3}}[^\w\s#-]\W*|(?:{_CURRENCY_CODES})\W*)?\d")
+NUMBER_START = re.compile(
+    rf"(?:\s*(?i:{WORDS_BEFORE})|-?{ISO_START}(?=[\d.]+[YMWDHS]))?\W*(?:[A-Z]{{1,3}}[^\w\s#-]\W*|(?:{_CURRENCY_CODES})\W*)?\d"
+)
 
 _ANY_NUMBER = re.compile(
     rf"[-+−(]?\s*{_CURRENCY}?\s*-?"  # signs before
@@ -50,6 +60,10 @@ class NumberFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # The field names are keys of the model file. A renamed field must keep its key with `msgspec.field(name=...)`.
     decimal: str = "."
     unit: str = ""  # a unit, a currency or %. If it is empty, any currency is taken.
+    # Whether bounds such as <0.6 are read, and other units converted to `unit`. Not in a model of format 1.
+    extended: bool = False
+    clock: Clock | None = None  # what 12:34 stands for, in a column of durations
+    magnitudes: bool = False  # whether 1.2k is 1,200
 
 
 def looks_like_number(cell: str) -> bool:
@@ -96,32 +110,76 @@ def parse_numbers(text: pl.Series, form: NumberFormat) -> Array:
 
 
 def parse_rest(text: pl.Series, numbers: pl.Series, form: NumberFormat) -> pl.Series:
-    """Fill in what `parse_plain` left. A cell such as 12,5, which only the other mark can read, is read with it."""
-    for decimal in (form.decimal, OTHER_MARK[form.decimal]):
-        if numbers.null_count() == text.null_count():
-            break
-        failed = (numbers.is_null() & text.str.contains(r"\d")).arg_true()
-        if failed.is_empty():
-            break
-        parsed = _parse_formatted(text.gather(failed), decimal, form.unit)
-        numbers = numbers.clone().scatter(failed, parsed)
-    return numbers
+    """Fill in what `parse_plain` left."""
+    return _fill(text, numbers, partial(_parse_once_each, form=form))
+
+
+def bare_text(text: pl.Series) -> pl.Series:
+    """Without bounds, and with the marks of feet, inches and degrees in their usual forms."""
+    text = text.str.replace_many(["º", "˚", "´", "‘", "′", "″", "”", "“"], ["°", "°", "'", "'", "'", '"', '"', '"'])
+    return without_bounds(_normalised(text))
+
+
+def _fill(text: pl.Series, numbers: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """The numbers, with `parse` tried on the cells that have a digit and no number yet."""
+    if numbers.null_count() == text.null_count():
+        return numbers
+    failed = (numbers.is_null() & text.str.contains(r"\d")).arg_true()
+    if failed.is_empty():
+        return numbers
+    return numbers.clone().scatter(failed, parse(text.gather(failed)))
+
+
+def _parse_once_each(text: pl.Series, form: NumberFormat) -> pl.Series:
+    parse = _parse_extended if form.extended else _parse_normalised
+    if text.hash().n_unique() * _MIN_REPEATS > len(text):
+        return parse(text, form)
+    distinct = text.unique()
+    return text.replace_strict(distinct, parse(distinct, form), return_dtype=pl.Float64)
+
+
+def _parse_normalised(text: pl.Series, form: NumberFormat) -> pl.Series:
+    return _parse_either_mark(_normalised(text), form)
+
+
+def _parse_extended(text: pl.Series, form: NumberFormat) -> pl.Series:
+    """Also bounds, shortened amounts, and measures in other units."""
+    text = bare_text(text)
+    if form.magnitudes:
+        text, sizes = split_magnitudes(text)
+        numbers = _parse_either_mark(text, form)
+        return rounded(numbers * sizes).zip_with(sizes > 1, numbers)
+    numbers = _parse_either_mark(text, form)
+    if not form.unit:
+        return numbers
+    parse_digits = partial(_parse_digits, decimal=form.decimal)
+    return _fill(text, numbers, partial(parse_measures, unit=form.unit, clock=form.clock, parse_digits=parse_digits))
+
+
+def _parse_digits(digits: pl.Series, decimal: str) -> pl.Series:
+    return parse_rest(digits, parse_plain(digits, decimal), NumberFormat(decimal))
+
+
+def _parse_either_mark(text: pl.Series, form: NumberFormat) -> pl.Series:
+    """A cell such as 12,5, which only the other mark can read, is read with it."""
+    numbers = _parse_formatted(text, form.decimal, form.unit)
+    return _fill(text, numbers, partial(_parse_formatted, decimal=OTHER_MARK[form.decimal], unit=form.unit))
 
 
 def _normalised(text: pl.Series) -> pl.Series:
     """With wide digits, dashes and apostrophes in their ASCII forms."""
+    if not text.str.contains(r"[^\x00-\x7f]").any():
+        return text
     return text.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
 
 
 def _parse_formatted(text: pl.Series, decimal: str, unit: str) -> pl.Series:
     """Numbers with padding, grouping, a currency, a percent sign, a unit, or an accountant's minus."""
-    text = _normalised(text)
-    is_number = text.str.contains(_formatted_pattern(decimal, unit))
-    digits = text.str.extract(f"({digits_pattern(decimal)})")
+    text = text.set(~text.str.contains(_formatted_pattern(decimal, unit)), None)
+    digits = text.str.extract(digits_pattern(decimal), 0)
     ungrouped = digits.str.replace_many([OTHER_MARK[decimal], "'", " ", decimal], ["", "", "", "."])
     sign = 1 - 2 * text.str.contains(_NEGATIVE).cast(pl.Float64)
-    numbers = ungrouped.cast(pl.Float64, strict=False) * sign
-    return numbers.set(~is_number, None)
+    return ungrouped.cast(pl.Float64, strict=False) * sign
 
 
 def _formatted_pattern(decimal: str, unit: str) -> str:

@@ -17,7 +17,7 @@ from morula._table.cells import as_text
 from morula._table.census import count_columns
 from morula._table.column_info import NO_INFO
 from morula._table.dates import are_date_numbers, infer_date_format
-from morula._table.formats import choose_formats, sample_shows_format
+from morula._table.formats import choose_formats, clock_format, sample_shows_format
 from morula._table.identifiers import (
     holds_personal_values,
     identifier_or_text,
@@ -25,6 +25,7 @@ from morula._table.identifiers import (
     is_named_as_identifier,
     numbers_are_identifiers,
 )
+from morula._table.number_notes import number_note
 from morula._table.numbers import NumberFormat
 from morula._table.options import ColumnOptions, keys_of
 from morula._table.personal import may_be_personal, quotable
@@ -89,7 +90,7 @@ def plan_columns(
     is_array_of_codes = source.is_bare_array and options.prefer == "categorical" and source.matrix_kind in "iu"
     if is_array_of_codes and not kinds:
         for index, name in enumerate(source.names):
-            plans.append(ColumnPlan(index, name, "factor", "fit", "categorical", NumberFormat()))
+            plans.append(ColumnPlan(index, name, "factor", "fit", "categorical", NumberFormat(extended=True)))
     else:
         samples = sample_columns(source, range(len(source.names)), missing_values)
         # The other columns are left out or taken as they are spelt, whatever their cells are.
@@ -129,6 +130,8 @@ def _plan_column(
         plan = _plan_declared(plan, sample, declared, options)._replace(is_declared=True)
     else:
         plan = _plan_identifier(plan, sample, source) or _plan_from_cells(plan, sample, source, options)
+    if plan.number_format is not None:
+        plan = plan._replace(note=number_note(sample, plan.number_format) or plan.note)
     return with_expectation(plan, sample)
 
 
@@ -151,7 +154,7 @@ def _is_conclusive(sample: ColumnSample, source: Source, declared: Kind | None) 
     if declared is None and may_be_personal(sample.name_words):
         return _has_one_row_per_person(sample, source)
     if sample.date_share:
-        return declared is None and sample.date_share >= _CLEARLY_DATES
+        return declared is None and sample.date_share >= _CLEARLY_DATES and not sample.may_be_durations
     if sample.number_share < _CLEARLY_FEW:
         return _are_clearly_categories(sample)
     if not sample_shows_format(sample, source):
@@ -177,7 +180,7 @@ def _are_clearly_categories(sample: ColumnSample) -> bool:
 
 def _are_clearly_plain_numbers(sample: ColumnSample) -> bool:
     """Whether numbers can be neither dates, dotted codes nor identifiers."""
-    sample.number_format = NumberFormat(sample.plain_mark or ".")
+    sample.number_format = NumberFormat(sample.plain_mark or ".", extended=True)
     distinct = sample.parsed.distinct
     if are_date_numbers(distinct, sample.name_words) or _DOTTED_CODE_WORDS.intersection(sample.name_words):
         return False
@@ -194,6 +197,8 @@ def _plan_declared(plan: ColumnPlan, sample: ColumnSample, kind: Kind, options: 
         return plan._replace(kind=kind)
     if kind == "ordinal":
         return plan._replace(kind=kind, number_format=sample.number_format if sample.is_numbers else None)
+    if sample.is_clock_text:
+        return plan._replace(form="numeric", kind="numeric", number_format=clock_format(sample, options.date_format))
     if sample.is_dates:
         pattern = options.date_format or infer_date_format(sample.name, sample.words)
         return plan._replace(form="numeric", kind="date", date_format=pattern)
@@ -260,7 +265,7 @@ def _plan_numbers(plan: ColumnPlan, sample: ColumnSample, source: Source, option
     """None if the numbers are codes, to be taken as they are spelt."""
     distinct = sample.parsed.distinct
     file_says_numeric = source.info.get(sample.name, NO_INFO).kind == "numeric"
-    if not source.is_bare_array:
+    if not source.is_bare_array and not sample.signs.is_converted:
         if not file_says_numeric and are_date_numbers(distinct, sample.name_words):
             return plan._replace(form="skip", kind="date")
         if sample.is_whole and numbers_are_identifiers(sample):

@@ -12,13 +12,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from morula._table.bounds import has_grades, is_limit
 from morula._table.cells import Cells, Factor, Value, factorise, join_cells, n_rows_of
+from morula._table.conversion import Measures
 from morula._table.dates import is_date
 from morula._table.decimals import MarkEvidence
+from morula._table.durations import Clock, are_durations, clock_of_durations, is_clock, is_named_as_time_of_day
 from morula._table.levels import missing_mask
-from morula._table.numbers import NUMBER_START, NumberFormat, parse_numbers, parse_plain
+from morula._table.numbers import NUMBER_START, NumberFormat, bare_text, parse_numbers, parse_plain
 from morula._table.source import Part, Source
-from morula._table.units import Signs, find_signs
+from morula._table.units import MAX_CODES, Signs, find_signs, find_unit
 from morula._types import Array
 
 FEW_NUMBERS = 20  # up to this many distinct numbers may be codes, so the pass collects them
@@ -38,6 +41,7 @@ _CODES_PER_WORD = 19  # with few distinct numbers
 _MAX_MARKERS = 3  # distinct words
 # This many cells of words are allowed even in a short column, if it has over twice as many distinct numbers.
 _MAX_SLIPS = 2
+_MIN_CELLS_PER_CODE = 2  # cells that repeat less are not answers from a list
 
 _PADDED_CODE = re.compile(r"^\s*0\d+\s*$")
 _HAS_DIGIT = re.compile(r"\d")
@@ -75,7 +79,7 @@ class ColumnSample:
         self.is_complete = False  # whether it covers every row
         self.n_unlisted = 0  # distinct values of the table that a full count had no room for
         self.file_evidence: list[MarkEvidence] | None = None  # for each file, from a full count
-        self.number_format = NumberFormat()  # must be set before `parsed` is first used
+        self.number_format = NumberFormat(extended=True)  # must be set before `parsed` is first used
 
     @property
     def is_typed(self) -> bool:
@@ -105,6 +109,16 @@ class ColumnSample:
     def words(self) -> pl.Series:
         """The keys of `texts`."""
         return pl.Series(list(self.texts), dtype=pl.String)
+
+    @cached_property
+    def bare_words(self) -> pl.Series:
+        """The words as they are parsed: without their bounds, if the format reads those."""
+        return bare_text(self.words) if self.number_format.extended else self.words
+
+    @cached_property
+    def word_counts(self) -> pl.Series:
+        """The values of `texts`."""
+        return pl.Series(list(self.texts.values()), dtype=pl.Float64)
 
     @cached_property
     def n_cells(self) -> float:
@@ -139,7 +153,34 @@ class ColumnSample:
 
     @property
     def is_dates(self) -> bool:
-        return self.date_share >= _MIN_DATE_SHARE
+        return self.date_share >= _MIN_DATE_SHARE and self.clock is None
+
+    @cached_property
+    def clock_share(self) -> float:
+        """The share of the cells that are clock text, such as 12:34."""
+        if not any(":" in word for word in self.texts):
+            return 0.0
+        return float(self.word_counts.filter(is_clock(self.bare_words)).sum()) / self.n_cells
+
+    @property
+    def is_clock_text(self) -> bool:
+        return self.clock_share >= _MIN_NUMBER_SHARE
+
+    @property
+    def may_be_durations(self) -> bool:
+        """Whether it takes all rows to tell clock text from times of day."""
+        return self.is_clock_text and not is_named_as_time_of_day(self.name_words)
+
+    @cached_property
+    def clock(self) -> Clock | None:
+        """What a cell such as 12:34 stands for. None unless the column has durations in clock text."""
+        if not self.clock_share:
+            return None
+        are_clocks = is_clock(self.bare_words)
+        clocks = self.bare_words.filter(are_clocks)
+        if not are_durations(clocks, self.word_counts.filter(are_clocks), self.name_words):
+            return None
+        return clock_of_durations(clocks, self.name_words)
 
     @property
     def may_be_numbers(self) -> bool:
@@ -166,15 +207,28 @@ class ColumnSample:
             n_decimals = (len(word.partition(mark)[2]) for word in marked)
             if any(count not in (0, 3) for count in n_decimals):  # a thousands mark has three digits after it
                 return MarkEvidence(decimal=Counter({mark: len(marked)}))
-        return MarkEvidence.of(self.words)
+        return MarkEvidence.of(self.bare_words)
 
     @cached_property
     def signs(self) -> Signs:
         """The units and currencies around the numbers."""
         if self.plain_mark:
             return Signs("")
-        counts = pl.Series(list(self.texts.values()), dtype=pl.Float64)
-        return find_signs(self.words, counts)
+        if not self.number_format.extended:
+            return find_signs(self.words, self.word_counts)
+        has_durations = self.clock is not None and self.is_clock_text
+        return find_unit(self.bare_words, self.word_counts, self.measures(self.clock), has_durations)
+
+    def measures(self, clock: Clock | None) -> Measures:
+        """The cells by their units. Clock text is among them only if `clock` says how to read it."""
+        counted = pl.DataFrame({"word": self.bare_words, "count": self.word_counts})
+        if clock is None:
+            counted = counted.filter(~is_clock(self.bare_words))
+        return Measures.of(counted["word"], counted["count"], clock)
+
+    @property
+    def has_grades(self) -> bool:
+        return not self.plain_mark and has_grades(self.words)
 
     @cached_property
     def parsed(self) -> ParsedNumbers:
@@ -207,7 +261,7 @@ class ColumnSample:
         """A few words are allowed among numbers, but not an open end such as 5+ among a handful of codes."""
         if self.is_typed:
             return True
-        if not self.may_be_numbers or self.has_padded_codes or self.signs.clashing:
+        if not self.may_be_numbers or self.has_padded_codes or self.signs.clashing or self._are_open_ended_codes():
             return False
         distinct, n_numbers, unparsed = self.parsed
         n_words = self.n_cells - n_numbers
@@ -223,6 +277,23 @@ class ColumnSample:
     def is_whole(self) -> bool:
         distinct = self.parsed.distinct
         return bool((distinct == np.floor(distinct)).all())
+
+    def _are_open_ended_codes(self) -> bool:
+        """Whether the numbers are a handful of answers with a limit among them, as 0, 1, 2 and 3+ are."""
+        if self.plain_mark or len(self.parsed.distinct) > MAX_CODES:
+            return False
+        numbers = parse_numbers(self.words, self.number_format)
+        is_number = ~np.isnan(numbers)
+        are_limits = is_limit(self.words).to_numpy()
+        limits = np.unique(numbers[is_number & are_limits])
+        exact = np.unique(numbers[is_number & ~are_limits])
+        n_levels = len(limits) + len(exact)
+        if not len(limits) or n_levels > MAX_CODES:
+            return False
+        count_up = bool((np.diff(exact) == 1).all())
+        repeat = self.parsed.n_cells >= _MIN_CELLS_PER_CODE * n_levels
+        are_whole = self.signs.is_converted or bool((exact == np.floor(exact)).all())
+        return are_whole and (repeat or count_up)
 
     def _count_cells(self, words: list[str]) -> float:
         return sum(map(self.texts.__getitem__, words))

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from morula._limits import MAX_LEVELS, MAX_NUMBER
 from morula._table.cells import Cells, Factor, Value, as_floats, as_text, factorise, n_rows_of
 from morula._table.dates import MAX_DAYS_FROM_1970, days_since_1970
 from morula._table.levels import level_key, missing_mask, missing_text_mask
-from morula._table.numbers import NumberFormat, parse_plain, parse_rest
+from morula._table.numbers import parse_plain, parse_rest
 from morula._table.plan import ColumnPlan
 from morula._table.problems import BadCells
 from morula._table.source import Part
@@ -71,7 +72,7 @@ def _parse_column(cells: Cells, plan: ColumnPlan, part_index: int) -> _ParsedCol
         return _ParsedColumn(cells.astype(float, copy=False))
 
     if plan.number_format is not None and plan.marks:
-        plan = plan._replace(number_format=NumberFormat(plan.marks[part_index], plan.number_format.unit))
+        plan = plan._replace(number_format=replace(plan.number_format, decimal=plan.marks[part_index]))
     if isinstance(cells, pl.Series):
         return _parse_series(cells, plan)
     return _parse_factor(cells, plan)
