@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from benchmarks.tables import DATA
-from morula._api.read import inspect
+from morula._api.inspect import inspect
 
 
 def need(available, reason):

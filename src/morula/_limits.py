@@ -1,6 +1,7 @@
 """Sizes past which input is refused. docs/limits.md gives the reasons."""
 
 MAX_COLUMNS = 20_000
+MAX_COLUMNS_FILE_BYTES = 20_000_000
 MAX_NUMBER = 1e150  # a larger one would overflow when squared
 MAX_LEVELS = 1_000_000
 MAX_CLUSTERS = 10_000

@@ -73,10 +73,18 @@ def file_name(path: str | os.PathLike[str]) -> str:
     return "." if name in ("", "..", "~") else name
 
 
+def _shortened(text: str) -> str:
+    """Without its middle, since long names that start alike often differ at the end."""
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    half = _LONGEST_QUOTE // 2
+    return f"{text[: half - 1]}…{text[-half:]}"
+
+
 def some_of(values: Iterable[Any], max_shown: int = 3) -> str:
     """A few values for a message, quoted so that no control character reaches a terminal."""
     values = list(values)
-    shortened = [value[:_LONGEST_QUOTE] if isinstance(value, str) else value for value in values[:max_shown]]
+    shortened = [_shortened(value) if isinstance(value, str) else value for value in values[:max_shown]]
     quoted = ", ".join(map(repr, shortened))
     if len(values) > max_shown:
         return f"{quoted} and {len(values) - max_shown:,} more"

@@ -11,7 +11,7 @@ from morula._io.options import FileOptions
 from morula._table.options import ColumnOptions
 from tests.conftest import two_groups
 
-SET_BY_MORULA = {"known", "prefer", "keep_constants", "keep_personal", "as_labels"}
+SET_BY_MORULA = {"known", "prefer", "keep_constants", "keep_personal", "as_labels", "keep_cells", "describe_dates"}
 
 
 def test_the_table_can_be_given_by_name():

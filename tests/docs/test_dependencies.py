@@ -31,7 +31,13 @@ def imported_distributions():
 def test_what_is_imported_is_declared_and_the_other_way_round():
     extras = PROJECT["optional-dependencies"]
     optional = re.fullmatch(r"morula\[(.*)\]", *extras["all"])[1].split(",")
-    assert set(optional) == set(extras) - {"all", "dev", "peers"}
+    assert set(optional) == set(extras) - {
+        "all",
+        "dev",
+        "peers",
+        "stata",
+        "sas",
+    }  # the last two are other names of spss
     declared = names_of(PROJECT["dependencies"]).union(*(names_of(extras[name]) for name in optional))
     # pandas is imported only for a user who passed a frame of it, and deltalake only by polars.
     assert imported_distributions() ^ declared == {"pandas", "deltalake"}

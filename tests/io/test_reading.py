@@ -11,7 +11,7 @@ import pytest
 
 import morula
 from morula import MorulaError, MorulaWarning
-from morula._api.read import inspect
+from morula._api.inspect import inspect
 from morula._io.options import FileOptions
 from morula._io.read import opened, unused_options
 
@@ -219,6 +219,9 @@ def test_refusals(name, saved):
         morula.read(saved(content()))
 
 
+FINER_KINDS = {"numeric": ["ordinal", "constant"], "categorical": ["ordinal", "multi-select"]}
+
+
 def test_real_files_read_as_their_manifest_says(shared):
     for entry in json.loads((shared / "as_saved/manifest.json").read_text()).values():
         path = shared / "as_saved" / entry["file"]
@@ -228,7 +231,7 @@ def test_real_files_read_as_their_manifest_says(shared):
         assert sum(column["missing"] for column in report["columns"]) == entry["missing_cells"] + 2 * damaged
         for column, (name, kind) in zip(report["columns"], entry["types"].items(), strict=True):
             assert column["name"] == (name if entry.get("header", True) else f"x{name}")
-            assert column["kind"] in (kind.split()[0], *(["ordinal", "constant"] if kind == "numeric" else []))
+            assert column["kind"] in (kind.split()[0], *FINER_KINDS.get(kind.split()[0], ()))
         assert sum(morula.cluster(path).sizes) == entry["rows"]
 
 

@@ -16,9 +16,10 @@ FORMAT_1_FILES = sorted((Path(__file__).parent / "format-1").rglob("*.morula"))
 # By the tag of each JSON object or, if it has none, by the key that it stands under.
 KEYS = {
     "model": "method schema space assigner names sizes far_cost renamed",
-    "schema": "columns named",
-    "columns": "name kind role levels blanks number date_format keep_case",
-    "number": "decimal unit",
+    "schema": "columns named where",
+    "columns": "name kind role levels blanks number date_format keep_case "
+    "label question option level_labels spellings is_tick_box separator as_of",
+    "number": "decimal unit extended clock magnitudes",
     "space": "coded scaled first_level",
     "layout": "offsets first_level",
     "code": "order lows factors tops fills",
@@ -42,7 +43,8 @@ def objects_within(value, key="model"):
     if isinstance(value, dict):
         yield value.get("type", key), value
         for child_key, child in value.items():
-            yield from objects_within(child, child_key)
+            if child_key != "spellings":  # whose keys are the user's
+                yield from objects_within(child, child_key)
     elif isinstance(value, list):
         for child in value:
             yield from objects_within(child, key)
@@ -55,6 +57,22 @@ def first_object(model, name):
 def file_with(name):
     """The bytes of a file that holds such an object."""
     return next(path.read_bytes() for path in FORMAT_1_FILES if first_object(stored_model(path), name))
+
+
+def test_a_row_filter_holds_exactly_these_keys(tmp_path):
+    morula.cluster({"x": [1, 2, 30, 31], "on": list("aaab")}, 2, where="\"ON\" = 'a'").save(tmp_path / "m.morula")
+    where = stored_model(tmp_path / "m.morula")["schema"]["where"]
+    assert list(where) == ["condition", "columns", "named", "views"]
+    assert where["views"] == {"ON": ["on", "text"]}
+
+
+def test_a_format_1_file_gains_only_fields_that_change_nothing():
+    for path in FORMAT_1_FILES:
+        schema = morula.load(path).schema
+        assert schema.row_filter is None and schema.inputs == list(schema.columns)
+        for column in schema.columns:
+            assert not (column.spellings or column.level_labels or column.as_of)
+            assert column.number_format is None or not column.number_format.extended
 
 
 def test_saved_models_hold_exactly_these_keys_and_tags(tmp_path):

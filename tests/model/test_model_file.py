@@ -60,7 +60,7 @@ def test_foreign_newer_and_incoherent_files_are_refused(content, saved):
     refused = {
         pickle.dumps({}): "not a morula model",
         foreign.getvalue(): "not a morula model",
-        edited(content, lambda document: document.update(format=2)): "newer morula.*upgrade",
+        edited(content, lambda document: document.update(format=3)): "newer morula.*upgrade",
         edited(content, lambda document: document["model"]["space"]["coded"][0].update(width=200)): "do not fit",
     }
     for data, message in refused.items():

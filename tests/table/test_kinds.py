@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import morula
-from morula._api.read import inspect
+from morula._api.inspect import inspect
 
 N = 120
 RNG = np.random.default_rng(0)
@@ -35,7 +35,7 @@ COLUMNS = {
     "opinion": ("ordinal", cycle("Agree", "Strongly disagree", "Neutral")),
     "age": ("numeric", RNG.integers(18, 80, N).tolist()),
     "with_words": ("numeric", ["?", "unknown", "refused", *map(str, RNG.normal(size=N - 3).round(2))]),
-    "doors": ("categorical", cycle("2", "3", "4", "5+")),
+    "doors": ("ordinal", cycle("2", "3", "4", "5+")),
     "postcode": ("categorical", cycle("01234", "90210", "00501")),
     "zip": ("categorical", cycle(*range(10_001, 10_031))),
     "same": ("constant", cycle("x")),

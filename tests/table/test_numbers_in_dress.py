@@ -11,7 +11,7 @@ import pytest
 
 import morula
 from morula import MorulaError
-from morula._api.read import inspect
+from morula._api.inspect import inspect
 from morula._table.numbers import NumberFormat, parse_numbers
 from tests.conftest import kinds
 

@@ -120,7 +120,7 @@ NOT_PERSONAL = {
     "email": ("categorical", ["weekly", "never"]),
     "mobile": ("categorical", ["Model 12", "Model 15"]),
     "subject": ("categorical", [*"Art Maths Music French Latin Physics Biology History Drama".split()]),
-    "income": ("categorical", ["0-9999", "10000-19999", "100000-149999", "1 000 000+"]),
+    "income": ("ordinal", ["0-9999", "10000-19999", "100000-149999", "1 000 000+"]),
     "app_version": ("categorical", ["1.2.3.4", "10.0.0.1"]),
     "zip": ("categorical", ["01234-5678", "90210-1234"]),
     "years": ("categorical", ["2019-2020", "2020-2021"]),

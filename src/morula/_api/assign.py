@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from morula._api.labelling import label_table
-from morula._api.options import Spellings, column_options_among, file_options_among, refuses_unknown_options
+from morula._api.options import Day, Spellings, column_options_among, file_options_among, refuses_unknown_options
 from morula._io.atomic import PathLike, all_or_none
 from morula._io.inputs import check_outputs, input_files
 from morula._io.known import Known
@@ -14,6 +14,8 @@ from morula._messages import warn
 from morula._model.model import Model, load
 from morula._report.drift import Assignment
 from morula._table.new_plans import NewRowPlans
+from morula._table.row_filter import select_rows
+from morula._table.schema import Schema
 from morula.errors import MorulaError
 
 
@@ -29,6 +31,7 @@ def assign(
     blank: Spellings = None,
     decimal: str | None = None,
     date_format: str | None = None,
+    as_of: Day = None,
     sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -57,12 +60,14 @@ def assign(
         The number of threads. None is all cores, and -2 all but one.
     client : distributed.Client, default=None
         A Dask cluster on which to make the passes over the rows.
-    blank : str, number or list of them, default=None
-        Further spellings of a missing value, such as -999.
+    blank : str, number, list or dict, default=None
+        Further spellings of a missing value, such as -999. A dict gives them by column or glob.
     decimal : {".", ","}, default=None
         The decimal mark. By default the cells show it.
     date_format : str, default=None
         The format of dates that are used as numbers, such as "%d/%m/%Y".
+    as_of : date or str, default=None
+        For a model that reads dates as days before some date, the date to count from. By default that of the fit.
     sheet : str or int, default=None
         The sheet of a workbook, by name or by number from 1. By default the first that is not small.
     separator : str, default=None
@@ -95,8 +100,7 @@ def assign(
     arguments = dict(locals())
     model_files = input_files(model)
     model = _as_model(model)
-    if date_format is not None and not any(column.date_format for column in model.schema.fitted):
-        raise MorulaError("`date_format=` has no meaning for this model, which reads no dates.")
+    _check_date_options(model.schema, date_format, as_of)
     training_files = model.inputs or ()
     check_outputs((*input_files(table), *model_files, *training_files), output)
 
@@ -105,12 +109,20 @@ def assign(
         check_outputs(given.inputs, output)  # only now is it known what came through a pipe
         if unused := unused_options(file_options, given.source):
             raise MorulaError(f"`{unused[0]}=` has no meaning for this input.")
-        planner = NewRowPlans(
-            model.schema, given.source, given.backend, column_options_among(arguments), model.typical_sizes
-        )
-        assignment = label_table(model, given, planner, output, keep_labels=keep_labels)
+        column_options = column_options_among(arguments)
+        selection = select_rows(model.schema.row_filter, given.source, given.backend, column_options)
+        planner = NewRowPlans(model.schema, selection.source, given.backend, column_options, model.typical_sizes)
+        assignment = label_table(model, given, selection, planner, output, keep_labels=keep_labels)
         warn(assignment._notes)
     return assignment
+
+
+def _check_date_options(schema: Schema, date_format: str | None, as_of: Day) -> None:
+    columns = schema.fitted + (schema.row_filter.schema.fitted if schema.row_filter else [])
+    if date_format is not None and not any(column.date_format for column in columns):
+        raise MorulaError("`date_format=` has no meaning for this model, which reads no dates.")
+    if as_of is not None and not any(column.as_of for column in columns):
+        raise MorulaError("`as_of=` has no meaning for this model, which counts no days before a date.")
 
 
 def _as_model(model: Any) -> Model:

@@ -4,9 +4,19 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from morula._api.options import Columns, Spellings, column_options_among, configure_method, file_options_among
+from morula._api.options import (
+    Columns,
+    Day,
+    Orders,
+    Spellings,
+    column_options_among,
+    configure_method,
+    file_options_among,
+)
 from morula._api.provenance import call_as_text, seed_as_number, title_of
 from morula._api.result import Result
+from morula._io.atomic import PathLike
+from morula._io.inputs import input_files
 from morula._io.read import Opened, opened
 from morula._messages import Note, warn
 from morula._methods.auto import AutoClusterMethod
@@ -14,7 +24,8 @@ from morula._methods.base import Method
 from morula._methods.fit import FitResult, check_fit, fit
 from morula._model.predict import Labeller
 from morula._report.summarise import RunInfo, summarise
-from morula._table.table import Table, build_table
+from morula._table.selection import Selection
+from morula._table.table import Table, build_selected_table
 from morula._types import Seed
 
 _APPROXIMATE_MODEL = Note(
@@ -31,19 +42,23 @@ def cluster(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     client: Any = None,
+    use: Columns = None,
+    where: str | None = None,
+    columns: PathLike | None = None,
     ignore: Columns = None,
     describe: Columns = None,
     truth: Columns = None,
     weight: Columns = None,
     count: Columns = None,
     categorical: Columns = None,
-    ordinal: Columns = None,
+    ordinal: Orders = None,
     numeric: Columns = None,
     blank: Spellings = None,
     not_blank: Spellings = None,
     keep_case: bool = False,
     decimal: str | None = None,
     date_format: str | None = None,
+    as_of: Day = None,
     sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -72,8 +87,14 @@ def cluster(
         The number of threads. None is all cores, and -2 all but one.
     client : distributed.Client, default=None
         A Dask cluster on which to make the passes over the rows.
+    use : column or list of columns, default=None
+        The only columns to cluster on. A column is a name, a glob such as "Q5_*" or a position; a mask works too.
+    where : str, default=None
+        A SQL condition, such as "country = 'UK'". Rows that fail it are in no cluster.
+    columns : path, default=None
+        A columns file, as `morula inspect --write-columns` writes it. The other options override it.
     ignore : column or list of columns, default=None
-        Columns to leave out. A column is a name or a position; a mask works too.
+        Columns to leave out.
     describe : column or list of columns, default=None
         Columns to profile without clustering on them.
     truth : column, default=None
@@ -84,20 +105,22 @@ def cluster(
         Whole numbers: how many rows each row stands for.
     categorical : column or list of columns, default=None
         Columns to read as categories, whatever they look like.
-    ordinal : column or list of columns, default=None
-        Columns to read as ranked categories.
+    ordinal : column, list or dict, default=None
+        Columns to read as ranked categories. A dict gives the levels of a column or glob, from low to high.
     numeric : column or list of columns, default=None
         Columns to read as numbers. Dates become days.
-    blank : str, number or list of them, default=None
-        Further spellings of a missing value, such as -999.
-    not_blank : str or list of str, default=None
-        Spellings that are answers although they look missing, such as "NA".
+    blank : str, number, list or dict, default=None
+        Further spellings of a missing value, such as -999. A dict gives them by column or glob.
+    not_blank : str, number, list or dict, default=None
+        Spellings and codes that are answers although they look missing, such as "NA" or 99.
     keep_case : bool, default=False
         Whether answers that differ only in letter case are told apart.
     decimal : {".", ","}, default=None
         The decimal mark. By default the cells show it.
     date_format : str, default=None
         The format of dates that are used as numbers, such as "%d/%m/%Y".
+    as_of : date or str, default=None
+        A date such as "2024-12-31". Dates are then clustered on, as days before it; by default they are described.
     sheet : str or int, default=None
         The sheet of a workbook, by name or by number from 1. By default the first that is not small.
     separator : str, default=None
@@ -133,12 +156,14 @@ def cluster(
     """
     arguments = dict(locals())
     chosen = configure_method(method, k, seed, method_options)
+    given_options = replace(column_options_among(arguments), describe_dates=True)
     threads = chosen.n_jobs if n_jobs is None else n_jobs
     with ExitStack() as resources:
         given = resources.enter_context(opened(table, file_options_among(arguments), threads, client, copy=True))
-        column_options = chosen._column_options(given.source, column_options_among(arguments))
-        typed = build_table(given.source, column_options, given.backend, sample_weight)
-        typed = replace(typed, inputs=given.inputs)
+        column_options = chosen._column_options(given.source, given_options)
+        typed, selection = build_selected_table(given.source, column_options, given.backend, sample_weight)
+        typed = replace(typed, inputs=given.inputs + input_files(columns))
+        given = given._replace(inputs=tuple(typed.inputs))
         chosen, outcome = _fit_with_some_k(chosen, typed)
 
         notes = typed.notes + outcome.notes
@@ -148,7 +173,7 @@ def cluster(
         run = RunInfo(
             title_of(table), chosen._name, command, seed_as_number(seed), notes, outcome.sampled, outcome.suggestion
         )
-        result = _explained(given, typed, chosen, outcome, run)
+        result = _explained(given, selection, typed, chosen, outcome, run)
         warn(notes)
         if not given.in_memory:  # its rows are read again for the labels, perhaps from a scratch copy
             result._keep_open(resources.pop_all())
@@ -167,11 +192,13 @@ def _fit_with_some_k(method: Method, table: Table) -> tuple[Method, FitResult]:
     return method, replace(outcome, search=replace(outcome.search, suggestion=suggestion))
 
 
-def _explained(given: Opened, table: Table, method: Method, outcome: FitResult, run: RunInfo) -> Result:
+def _explained(
+    given: Opened, selection: Selection, table: Table, method: Method, outcome: FitResult, run: RunInfo
+) -> Result:
     model = outcome.model
     labeller = Labeller(model.space, model.predictor, outcome.labels)
     # A streamed table's labels are not kept, unless its model could not give them again.
     keep_rows = given.in_memory or outcome.labels is not None
-    summarised = summarise(table, labeller, method, given.source.location, run, keep_rows=keep_rows)
+    summarised = summarise(table, labeller, method, selection.source.location, run, keep_rows=keep_rows)
     labels_by_part = list(zip(summarised.labels, summarised.confidences, strict=True))
-    return Result(summarised.summary, model, given, table.plans, labels_by_part)
+    return Result(summarised.summary, model, given, selection, table.plans, labels_by_part)

@@ -11,12 +11,15 @@ import polars as pl
 from morula._api.comparison_data import SPACES, ComparisonData
 from morula._api.options import (
     Columns,
+    Day,
+    Orders,
     Spellings,
     column_options_among,
     configure_method,
     file_options_among,
     refuses_unknown_options,
 )
+from morula._io.atomic import PathLike
 from morula._io.read import opened
 from morula._messages import texts_of, warn
 from morula._methods.auto import AutoClusterMethod
@@ -43,16 +46,20 @@ def compare(
     raw: bool = False,
     max_rows: int = 5_000,
     truth: Columns = None,
+    use: Columns = None,
+    where: str | None = None,
+    columns: PathLike | None = None,
     ignore: Columns = None,
     describe: Columns = None,
     categorical: Columns = None,
-    ordinal: Columns = None,
+    ordinal: Orders = None,
     numeric: Columns = None,
     blank: Spellings = None,
     not_blank: Spellings = None,
     keep_case: bool = False,
     decimal: str | None = None,
     date_format: str | None = None,
+    as_of: Day = None,
     sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -86,26 +93,34 @@ def compare(
         A larger table is sampled, because several baselines and indices take quadratic time.
     truth : column, default=None
         Known labels, which are left out of the fit and scored against.
+    use : column or list of columns, default=None
+        The only columns to cluster on. A column is a name, a glob such as "Q5_*" or a position; a mask works too.
+    where : str, default=None
+        A SQL condition, such as "country = 'UK'". Rows that fail it are in no cluster.
+    columns : path, default=None
+        A columns file, as `morula inspect --write-columns` writes it. The other options override it.
     ignore : column or list of columns, default=None
-        Columns to leave out. A column is a name or a position; a mask works too.
+        Columns to leave out.
     describe : column or list of columns, default=None
         Columns to profile without clustering on them.
     categorical : column or list of columns, default=None
         Columns to read as categories, whatever they look like.
-    ordinal : column or list of columns, default=None
-        Columns to read as ranked categories.
+    ordinal : column, list or dict, default=None
+        Columns to read as ranked categories. A dict gives the levels of a column or glob, from low to high.
     numeric : column or list of columns, default=None
         Columns to read as numbers. Dates become days.
-    blank : str, number or list of them, default=None
-        Further spellings of a missing value, such as -999.
-    not_blank : str or list of str, default=None
-        Spellings that are answers although they look missing, such as "NA".
+    blank : str, number, list or dict, default=None
+        Further spellings of a missing value, such as -999. A dict gives them by column or glob.
+    not_blank : str, number, list or dict, default=None
+        Spellings and codes that are answers although they look missing, such as "NA" or 99.
     keep_case : bool, default=False
         Whether answers that differ only in letter case are told apart.
     decimal : {".", ","}, default=None
         The decimal mark. By default the cells show it.
     date_format : str, default=None
         The format of dates that are used as numbers, such as "%d/%m/%Y".
+    as_of : date or str, default=None
+        A date such as "2024-12-31". Dates are then clustered on, as days before it; by default they are described.
     sheet : str or int, default=None
         The sheet of a workbook, by name or by number from 1. By default the first that is not small.
     separator : str, default=None

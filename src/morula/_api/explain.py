@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 
 from morula._api.explanation import Explanation
-from morula._api.options import Columns, Spellings, column_options_among, file_options_among, refuses_unknown_options
+from morula._api.options import (
+    Columns,
+    Day,
+    Orders,
+    Spellings,
+    column_options_among,
+    file_options_among,
+    refuses_unknown_options,
+)
 from morula._api.provenance import call_as_text, seed_as_number, title_of
+from morula._io.atomic import PathLike
 from morula._io.read import opened
 from morula._limits import MAX_EXPLAINED_CLUSTERS
 from morula._messages import Note, warn
@@ -15,10 +24,10 @@ from morula._methods.auto import AutoClusterMethod
 from morula._methods.fit import check_fit
 from morula._methods.guided import mixture_from_labels
 from morula._report.summarise import RunInfo, summarise
-from morula._report.wording import brief
+from morula._report.titles import brief
 from morula._table.schema import Column, Schema
 from morula._table.source import with_column
-from morula._table.table import build_table
+from morula._table.table import build_selected_table
 from morula._types import Seed
 from morula.errors import MorulaError
 
@@ -32,18 +41,22 @@ def explain(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     client: Any = None,
+    use: Columns = None,
+    where: str | None = None,
+    columns: PathLike | None = None,
     ignore: Columns = None,
     describe: Columns = None,
     weight: Columns = None,
     count: Columns = None,
     categorical: Columns = None,
-    ordinal: Columns = None,
+    ordinal: Orders = None,
     numeric: Columns = None,
     blank: Spellings = None,
     not_blank: Spellings = None,
     keep_case: bool = False,
     decimal: str | None = None,
     date_format: str | None = None,
+    as_of: Day = None,
     sheet: str | int | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -71,8 +84,14 @@ def explain(
         The number of threads. None is all cores, and -2 all but one.
     client : distributed.Client, default=None
         A Dask cluster on which to make the passes over the rows.
+    use : column or list of columns, default=None
+        The only columns to cluster on. A column is a name, a glob such as "Q5_*" or a position; a mask works too.
+    where : str, default=None
+        A SQL condition, such as "country = 'UK'". Rows that fail it are in no cluster.
+    columns : path, default=None
+        A columns file, as `morula inspect --write-columns` writes it. The other options override it.
     ignore : column or list of columns, default=None
-        Columns to leave out. A column is a name or a position; a mask works too.
+        Columns to leave out.
     describe : column or list of columns, default=None
         Columns to profile without clustering on them.
     weight : column, default=None
@@ -81,20 +100,22 @@ def explain(
         Whole numbers: how many rows each row stands for.
     categorical : column or list of columns, default=None
         Columns to read as categories, whatever they look like.
-    ordinal : column or list of columns, default=None
-        Columns to read as ranked categories.
+    ordinal : column, list or dict, default=None
+        Columns to read as ranked categories. A dict gives the levels of a column or glob, from low to high.
     numeric : column or list of columns, default=None
         Columns to read as numbers. Dates become days.
-    blank : str, number or list of them, default=None
-        Further spellings of a missing value, such as -999.
-    not_blank : str or list of str, default=None
-        Spellings that are answers although they look missing, such as "NA".
+    blank : str, number, list or dict, default=None
+        Further spellings of a missing value, such as -999. A dict gives them by column or glob.
+    not_blank : str, number, list or dict, default=None
+        Spellings and codes that are answers although they look missing, such as "NA" or 99.
     keep_case : bool, default=False
         Whether answers that differ only in letter case are told apart.
     decimal : {".", ","}, default=None
         The decimal mark. By default the cells show it.
     date_format : str, default=None
         The format of dates that are used as numbers, such as "%d/%m/%Y".
+    as_of : date or str, default=None
+        A date such as "2024-12-31". Dates are then clustered on, as days before it; by default they are described.
     sheet : str or int, default=None
         The sheet of a workbook, by name or by number from 1. By default the first that is not small.
     separator : str, default=None
@@ -131,15 +152,15 @@ def explain(
         source = given.source
         if np.ndim(labels) > 0:
             source, labels = with_column(source, labels)
-        column_options = replace(column_options_among(arguments), truth=labels)
-        typed = build_table(source, column_options, given.backend, sample_weight)
+        column_options = replace(column_options_among(arguments), truth=labels, describe_dates=True)
+        typed, selection = build_selected_table(source, column_options, given.backend, sample_weight)
         column = _column_of_labels(typed.schema)
         check_fit(method, typed)
 
         labeller = mixture_from_labels(typed, typed.schema.indices[column.name], len(column.levels))
         command = call_as_text(explain, arguments | {"labels": column.name})
         run = RunInfo(title_of(table), f"labels in {brief(column.name)}", command, seed_as_number(seed), typed.notes)
-        summary = summarise(typed, labeller, method, source.location, run, keep_rows=False).summary
+        summary = summarise(typed, labeller, method, selection.source.location, run, keep_rows=False).summary
     warn(map(Note, summary.note_kinds, summary.notes))
     return Explanation(summary, given.inputs, source.pandas)
 

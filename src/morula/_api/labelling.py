@@ -1,6 +1,7 @@
 """One pass that labels an opened table with a model, and may write its rows."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from morula._blocks.block import Block
+from morula._blocks.local import Backend
 from morula._io.atomic import PathLike
 from morula._io.read import Opened
 from morula._io.write import AddedColumns, write_parts
@@ -15,14 +17,18 @@ from morula._messages import Note
 from morula._model.model import Model
 from morula._model.predict import Labelled, Labeller, apply_to_part
 from morula._report.drift import Assignment
+from morula._table.column_plan import ColumnPlan
 from morula._table.new_plans import FixedPlans, NewRowPlans
-from morula._table.plan import ColumnPlan
 from morula._table.problems import CellProblems
+from morula._table.selection import KeptRows, RowMask, SelectedPart, Selection, spread
 from morula._table.source import Part, PolarsPart, Source, part_jobs, pick_columns
 from morula._types import Array
 
 _FAR_ROWS_SHOWN = 5
 _COST_ROUNDING = 1e-9  # so that the training row that set the limit is not far itself
+
+LabelsAndConfidence = tuple[Array, Array]
+NO_LABELS = (np.zeros(0, np.int32), np.zeros(0))
 
 
 class _PartOutcome(NamedTuple):
@@ -34,18 +40,23 @@ class _PartOutcome(NamedTuple):
 
 
 def label_table(
-    model: Model, table: Opened, planner: NewRowPlans | FixedPlans, output: PathLike | None, *, keep_labels: bool = True
+    model: Model,
+    table: Opened,
+    selection: Selection,
+    planner: NewRowPlans | FixedPlans,
+    output: PathLike | None,
+    *,
+    keep_labels: bool = True,
 ) -> Assignment:
+    """The planner's source is the selection's. The other rows get -1, and are written with an empty cluster."""
     if output is None:
-        outcomes = planner.run(partial(_label_parts, model, table, keep_labels))
-        return _assignment(model, table.source, outcomes, [])
+        outcomes = planner.run(partial(_label_parts, model, table.backend, selection.source, keep_labels))
+        return _assignment(model, selection, outcomes, [], keep_labels)
     added = added_columns(model, table.source)
-    write = partial(_write_parts, model, table, added, output)
-    if os.fspath(output) != "-":
-        return _assignment(model, table.source, planner.run(write), added.notes)
-    # What went to standard output cannot be taken back, so the plans must be right at once.
-    outcomes = write(planner.plans(from_all_rows=True))
-    return _assignment(model, table.source, outcomes, added.notes)
+    write = partial(_write_parts, model, table, selection, added, output)
+    # What went to standard output cannot be taken back, so there the plans must be right at once.
+    outcomes = write(planner.plans(from_all_rows=True)) if os.fspath(output) == "-" else planner.run(write)
+    return _assignment(model, selection, outcomes, added.notes, keep_labels=False)
 
 
 def added_columns(model: Model, source: Source) -> AddedColumns:
@@ -53,15 +64,17 @@ def added_columns(model: Model, source: Source) -> AddedColumns:
     return AddedColumns.beside(source, model.names, with_names=model.renamed)
 
 
-def _label_parts(model: Model, table: Opened, keep_labels: bool, plans: list[ColumnPlan]) -> list[_PartOutcome]:
-    jobs = part_jobs(partial(_label_part, model, plans, keep_labels), table.source.parts)
-    return list(table.backend.run(jobs))
+def _label_parts(
+    model: Model, backend: Backend, source: Source, keep_labels: bool, plans: list[ColumnPlan]
+) -> list[_PartOutcome]:
+    return list(backend.run(part_jobs(partial(_label_part, model, plans, keep_labels), source.parts)))
 
 
 def _write_parts(
-    model: Model, table: Opened, added: AddedColumns, output: PathLike, plans: list[ColumnPlan]
+    model: Model, table: Opened, selection: Selection, added: AddedColumns, output: PathLike, plans: list[ColumnPlan]
 ) -> list[_PartOutcome]:
-    return write_parts(output, table, model.schema, added, partial(_labelled_frame, model, plans, added))
+    job = partial(_labelled_frame, model, plans, added, selection.by_whole_part())
+    return [outcome for outcome in write_parts(output, table, model.schema, added, job) if outcome is not None]
 
 
 def _label_part(model: Model, plans: list[ColumnPlan], keep_labels: bool, index: int, part: Part) -> _PartOutcome:
@@ -84,36 +97,57 @@ def _label_block(model: Model, block: Block) -> tuple[Labelled, Array]:
 
 
 def _labelled_frame(
-    model: Model, plans: list[ColumnPlan], added: AddedColumns, index: int, part: Part
-) -> tuple[pl.DataFrame, _PartOutcome]:
+    model: Model, plans: list[ColumnPlan], added: AddedColumns, kept: list[KeptRows], index: int, part: Part
+) -> tuple[pl.DataFrame, _PartOutcome | None]:
     frame = part.frame()
+    kept_index, mask = kept[index]
+    if kept_index is None:
+        return with_labels(frame, added, mask, NO_LABELS), None
     if isinstance(part, PolarsPart):  # label the frame in hand, rather than load the part again
         part = PolarsPart(partial(pick_columns, frame))
-    outcome = _label_part(model, plans, True, index, part)
+    outcome = _label_part(model, plans, True, kept_index, part if mask is None else SelectedPart(part, mask))
     assert outcome.labelled is not None
-    frame = added.append_to(frame, outcome.labelled.labels, outcome.labelled.confidence)
+    frame = with_labels(frame, added, mask, (outcome.labelled.labels, outcome.labelled.confidence))
     return frame, outcome._replace(labelled=None)
 
 
-def _assignment(model: Model, source: Source, outcomes: list[_PartOutcome], output_notes: list[Note]) -> Assignment:
+def with_labels(
+    frame: pl.DataFrame, added: AddedColumns, mask: RowMask | None, of_kept_rows: LabelsAndConfidence
+) -> pl.DataFrame:
+    labels, confidence = of_kept_rows
+    if mask is not None:
+        labels = spread(labels, mask.unpacked(), -1)
+        confidence = spread(confidence, mask.unpacked(), 0)
+    return added.append_to(frame, labels, confidence)
+
+
+def joined_labels(by_part: Sequence[LabelsAndConfidence], selection: Selection) -> LabelsAndConfidence:
+    """For every row of the whole table."""
+    labels, confidence = zip(*by_part or [NO_LABELS], strict=True)
+    return selection.spread(np.concatenate(labels), -1), selection.spread(np.concatenate(confidence), 0)
+
+
+def _assignment(
+    model: Model, selection: Selection, outcomes: list[_PartOutcome], output_notes: list[Note], keep_labels: bool
+) -> Assignment:
+    source = selection.source
     problems = CellProblems.merged(outcome.problems for outcome in outcomes)
     far_rows, start = [], 0
     for outcome in outcomes:
         far_rows += [source.location(start + row) for row in outcome.first_far_rows]
         start += outcome.problems.rows
     labels = confidence = None
-    kept = [outcome.labelled for outcome in outcomes if outcome.labelled is not None]
-    if kept:
-        labels = np.concatenate([labelled.labels for labelled in kept])
-        confidence = np.concatenate([labelled.confidence for labelled in kept])
+    if keep_labels:
+        kept = [outcome.labelled for outcome in outcomes if outcome.labelled is not None]
+        labels, confidence = joined_labels([(part.labels, part.confidence) for part in kept], selection)
     return Assignment(
         model=model,
         rows=problems.rows,
-        sizes=np.sum([outcome.sizes for outcome in outcomes], axis=0).tolist(),
+        sizes=sum((outcome.sizes for outcome in outcomes), np.zeros(model.k, int)).tolist(),
         unseen={name: bad_cells.n_cells for name, bad_cells in problems.unseen.items()},
         far_count=sum(outcome.n_far for outcome in outcomes),
         far_rows=far_rows[:_FAR_ROWS_SHOWN],
-        _notes=problems.notes(source) + output_notes,
+        _notes=problems.notes(source) + selection.notes + output_notes,
         labels=labels,
         confidence=confidence,
     )

@@ -1,15 +1,17 @@
 """A public function's keywords as options for the file, the columns and the method."""
 
+import datetime
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
+from morula._io.columns_file import read_columns_file
 from morula._io.options import FileOptions
 from morula._methods.base import Method
 from morula._methods.registry import method_named
-from morula._table.options import ColumnOptions
+from morula._table.options import ColumnOptions, as_date
 from morula._types import Array, Seed
 from morula.errors import MorulaError, UnknownOptionError
 
@@ -17,7 +19,9 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 Columns: TypeAlias = "str | int | Sequence[str | int | bool] | Array | None"
-Spellings: TypeAlias = "str | float | Sequence[str | float] | None"
+Orders: TypeAlias = "Columns | Mapping[Any, Sequence[Any]]"
+Spellings: TypeAlias = "str | float | Sequence[str | float] | Mapping[Any, Any] | None"
+Day: TypeAlias = "datetime.date | str | None"
 
 
 def refuses_unknown_options(function: Callable[P, R]) -> Callable[P, R]:
@@ -41,7 +45,14 @@ def file_options_among(arguments: Mapping[str, Any]) -> FileOptions:
 
 def column_options_among(arguments: Mapping[str, Any]) -> ColumnOptions:
     """From a function's arguments by name, those that say how to read and use columns."""
-    return ColumnOptions(**_fields_among(ColumnOptions, arguments))
+    given = _fields_among(ColumnOptions, arguments)
+    given["as_of"] = as_date(given.get("as_of"))
+    if given.get("columns") is not None:
+        file = given["columns"] = read_columns_file(given["columns"])
+        given["as_of"] = given["as_of"] or file.as_of
+        if given.get("where") is None:
+            given["where"] = file.where
+    return ColumnOptions(**given)
 
 
 def _fields_among(options_class: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,13 @@ from morula._messages import file_name
 from morula._types import Seed
 
 _ALWAYS_SHOWN = ("method", "seed")
-_NEVER_SHOWN = ("table", "sample_weight", "n_jobs", "init")  # data, or nothing that changes the result
+_NEVER_SHOWN = (
+    "table",
+    "sample_weight",
+    "n_jobs",
+    "init",
+    "method_options",
+)  # data, or nothing that changes the result
 _LONGEST_VALUE = 200  # characters
 
 
@@ -32,8 +38,10 @@ def call_as_text(function: Callable[..., Any], arguments: Mapping[str, Any]) -> 
     table = arguments["table"]
     shown = [repr(file_name(table)) if is_path(table) else "table"]
     for name, value in arguments.items():
-        if not isinstance(value, str | int | float | list | tuple):
+        if not isinstance(value, str | int | float | list | tuple | dict):
             continue
+        if name == "columns":
+            value = file_name(str(value))
         if name in _NEVER_SHOWN and not (name == "init" and isinstance(value, str)):
             continue
         is_default = name in parameters and value == parameters[name].default

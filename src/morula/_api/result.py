@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from morula._api.explanation import Explanation
-from morula._api.labelling import added_columns, label_table
+from morula._api.labelling import NO_LABELS, LabelsAndConfidence, added_columns, joined_labels, label_table, with_labels
 from morula._blocks.local import MemoryBackend
 from morula._blocks.remote import DaskBackend
 from morula._io.atomic import PathLike
@@ -21,12 +21,11 @@ from morula._io.write import AddedColumns, write_parts
 from morula._messages import warn
 from morula._model.model import Model
 from morula._report.summary import Summary
+from morula._table.column_plan import ColumnPlan
 from morula._table.new_plans import FixedPlans
-from morula._table.plan import ColumnPlan
+from morula._table.selection import KeptRows, Selection
 from morula._table.source import Part
 from morula._types import Array
-
-LabelsAndConfidence = tuple[Array, Array]
 
 
 class Result(Explanation):
@@ -56,21 +55,23 @@ class Result(Explanation):
         summary: Summary,
         model: Model,
         table: Opened,
+        selection: Selection,
         plans: Sequence[ColumnPlan],
         labels_by_part: Sequence[LabelsAndConfidence],
     ) -> None:
         super().__init__(summary, table.inputs, table.source.pandas)
         self.model = msgspec.structs.replace(model, names=tuple(self.names))
         self._table = table
+        self._selection = selection
         self._labels_by_part = labels_by_part  # empty for a streamed table, which is read again
-        clustered = {column.name for column in model.schema.fitted}
+        clustered = {column.input_name for column in model.schema.fitted}
         self._planner = FixedPlans([plan._replace(expects=None) for plan in plans if plan.name in clustered])
         self._all_labels: LabelsAndConfidence | None = None
         self._release: Callable[[], object] | None = None
 
     @property
     def labels(self) -> Array:
-        """Each row's cluster, numbered by decreasing size. A streamed table is read again to get them."""
+        """Each row's cluster by decreasing size, or -1 if it fails `where`. A streamed table is read again for it."""
         labels, _ = self._labels_and_confidence()
         return labels
 
@@ -84,10 +85,9 @@ class Result(Explanation):
         if self._all_labels is not None:
             return self._all_labels
         if self._labels_by_part:
-            labels, confidence = zip(*self._labels_by_part, strict=True)
-            self._all_labels = np.concatenate(labels), np.concatenate(confidence)
+            self._all_labels = joined_labels(self._labels_by_part, self._selection)
         else:
-            assignment = label_table(self.model, self._table, self._planner, output=None)
+            assignment = label_table(self.model, self._table, self._selection, self._planner, output=None)
             self._all_labels = np.asarray(assignment.labels), np.asarray(assignment.confidence)
         return self._all_labels
 
@@ -139,17 +139,17 @@ class Result(Explanation):
         Parameters
         ----------
         path : path
-            Its ending gives the format: .csv, .tsv, .csv.gz, .parquet, .xlsx, or / for a folder of Parquet files.
-            "-" is standard output.
+            Its ending gives the format: .csv, .tsv, .csv.gz, .parquet, .xlsx, .sav, or / for a folder of Parquet
+            files. "-" is standard output.
         """
         check_outputs(self._inputs, path)
         added = added_columns(self.model, self._table.source)
         warn(added.notes)
         if self._labels_by_part:
-            job = partial(_with_labels, added, self._labels_by_part)
+            job = partial(_with_labels, added, self._labels_by_part, self._selection.by_whole_part())
             write_parts(path, self._table, self.model.schema, added, job)
         else:
-            label_table(self.model, self._table, self._planner, path)
+            label_table(self.model, self._table, self._selection, self._planner, path)
 
     def close(self) -> None:
         """Remove the scratch copy that a streamed input may have, without waiting for the result to be dropped."""
@@ -169,7 +169,7 @@ class Result(Explanation):
 
 
 def _with_labels(
-    added: AddedColumns, labels_by_part: Sequence[LabelsAndConfidence], index: int, part: Part
+    added: AddedColumns, labels_by_part: Sequence[LabelsAndConfidence], kept: list[KeptRows], index: int, part: Part
 ) -> tuple[pl.DataFrame, None]:
-    labels, confidence = labels_by_part[index]
-    return added.append_to(part.frame(), labels, confidence), None
+    kept_index, mask = kept[index]
+    return with_labels(part.frame(), added, mask, NO_LABELS if kept_index is None else labels_by_part[kept_index]), None

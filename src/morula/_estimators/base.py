@@ -47,9 +47,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             if name.endswith("_") and not name.startswith("_"):
                 delattr(self, name)
         table = read_table(X, options_for, n_jobs, sample_weight)
-        self.n_features_in_ = len(table.schema.columns)
+        self.n_features_in_ = len(table.schema.inputs)
         if table.schema.named:
-            self.feature_names_in_ = np.array([column.name for column in table.schema.columns], dtype=object)
+            self.feature_names_in_ = np.array([column.name for column in table.schema.inputs], dtype=object)
         return table
 
     def _check_new_rows(self, X: Any) -> Any:

@@ -84,7 +84,7 @@ def typed_frame(values: CentreValues, columns: dict[str, Column], pandas: bool) 
     ranked_levels = {}
     for name in values:
         column = columns[name]
-        if column.kind == "ordinal" and column.number_format is None:
+        if column.is_ranked_words:
             ranked_levels[name] = column.levels
 
     if pandas:

@@ -104,7 +104,7 @@ class GodelEncoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TableEstim
             The fitted encoder.
         """
         check_options(self)
-        column_options = ColumnOptions(prefer="numeric", keep_constants=True)
+        column_options = ColumnOptions(prefer="numeric", keep_constants=True, keep_cells=True)
         table = self._read_training_table(X, lambda source: column_options, self.n_jobs)
         if not table.schema.fitted:
             raise MorulaError("There is no usable column.")

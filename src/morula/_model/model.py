@@ -23,7 +23,7 @@ from morula._types import Array
 # The version of the file format, which is made of the fields of Model and of every struct within it. A field's name is
 # its key in the file, so a renamed field keeps its key with `msgspec.field(name=...)`. Tags are literal strings, so a
 # class may be renamed. Every struct forbids unknown fields, or a key that no longer matched would load as a default.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -88,7 +88,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         Returns
         -------
         labels : ndarray of shape (n_rows,)
-            Each row's cluster, from 0 to k - 1. `names` holds the clusters' names.
+            Each row's cluster, from 0 to k - 1, or -1 if it fails the `where` of the fit. `names` has their names.
 
         Examples
         --------
@@ -114,7 +114,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         Returns
         -------
         memberships : ndarray of shape (n_rows, k)
-            Numbers from 0 to 1, which sum to 1 for each row.
+            Numbers from 0 to 1, which sum to 1 for each row. NaN for a row that fails the `where` of the fit.
 
         Examples
         --------
@@ -198,7 +198,7 @@ def load(path: PathLike) -> Model:
     [1]
     """
     with open_archive(path, FORMAT_VERSION) as archive:
-        # Migrations belong here: by `archive.format_version`, read an older file as its own struct and convert that.
+        # Format 2 only adds fields, and the default of each is what format 1 did, so a file of either reads as it is.
         model = archive.read(Model)
         if model.inputs is not msgspec.UNSET or not _is_coherent(model):
             raise ValueError("its parts do not fit together")
@@ -215,7 +215,22 @@ def _is_coherent(model: Model) -> bool:
         and space.first_level in (MISSING, FIRST_LEVEL)
         and model.predictor.has_shapes_for(space.layout, len(space.scaled))
         and len(model.names) == len(model.sizes) == model.k
+        and _is_coherent_schema(schema)
     )
+
+
+def _is_coherent_schema(schema: Schema) -> bool:
+    for column in schema.columns:
+        are_spellings_levels = all(0 <= index < len(column.levels) for index in column.spellings.values())
+        if not are_spellings_levels or len(column.shown_levels) != len(column.levels):
+            return False
+        if column.separator and not (column.option.strip() and column.question in schema.by_name):
+            return False
+    if schema.row_filter is None:
+        return True
+    compared = {column.name for column in schema.row_filter.schema.fitted}
+    has_its_columns = {name for name, _ in schema.row_filter.views.values()} == compared
+    return has_its_columns and _is_coherent_schema(schema.row_filter.schema)
 
 
 def _matches_its_column(feature: Levels | Bins | Scaled, schema: Schema) -> bool:

@@ -14,10 +14,12 @@ from morula._io.read import opened
 from morula._messages import warn
 from morula._model.centres import Predictor
 from morula._model.space import Space
+from morula._table.column_plan import ColumnPlan
 from morula._table.encode import encode, encode_known_numbers, unseen_values
 from morula._table.new_plans import NewRowPlans, UnforeseenCellError
-from morula._table.plan import ColumnPlan
+from morula._table.options import ColumnOptions
 from morula._table.problems import CellProblems
+from morula._table.row_filter import select_rows
 from morula._table.scan import scan_part
 from morula._table.schema import Schema
 from morula._table.source import Part, part_jobs
@@ -40,20 +42,23 @@ def per_row(
     """
     project_and_apply = partial(_apply_in_space, space, func)
     with opened(rows, FileOptions(known=Known.of(schema)), n_jobs) as table:
+        selection = select_rows(schema.row_filter, table.source, table.backend, ColumnOptions())
 
         def apply_to_parts(plans: list[ColumnPlan]) -> list[tuple[Array, CellProblems]]:
             func = partial(apply_to_part, schema, plans, project_and_apply)
-            return list(table.backend.run(part_jobs(func, table.source.parts)))
+            return list(table.backend.run(part_jobs(func, selection.source.parts)))
 
-        new_rows = NewRowPlans(schema, table.source, table.backend, sizes=sizes)
+        new_rows = NewRowPlans(schema, selection.source, table.backend, sizes=sizes)
         outcomes = new_rows.run(apply_to_parts)
 
     results = [result for result, _ in outcomes]
     problems = CellProblems.merged([part_problems for _, part_problems in outcomes])
-    warn(problems.notes(table.source))
-    if len(results) == 1:
-        return np.asarray(results[0])  # without a copy
-    return np.concatenate(results)
+    warn(problems.notes(selection.source))
+    if not results:  # no row passes the model's condition
+        no_rows = Block(np.zeros((len(schema.categorical), 0), np.uint8), np.zeros((len(schema.numeric), 0)))
+        results = [project_and_apply(no_rows)]
+    joined = np.asarray(results[0]) if len(results) == 1 else np.concatenate(results)  # one needs no copy
+    return selection.spread(joined, np.nan if joined.dtype.kind == "f" else -1)
 
 
 def _apply_in_space(space: Space, func: Callable[[Block], R], block: Block) -> R:

@@ -15,7 +15,7 @@ from morula._model.binning import natural_bins
 from morula._model.features import Bins, Levels, Scaled
 from morula._model.layout import Layout
 from morula._numeric import safe_divide
-from morula._table.options import find_columns
+from morula._table.column_finder import find_columns
 from morula._table.schema import Column, Schema
 from morula._types import Array
 from morula.errors import MorulaError
@@ -120,17 +120,16 @@ def has_order(column: Column) -> bool:
 
 def is_continuous(column: Column) -> bool:
     """Whether mixtures take the column as numbers. Ranked words keep their order; small integers may be mere codes."""
-    is_ranked_words = column.kind == "ordinal" and column.number_format is None
-    return not column.has_levels or is_ranked_words
+    return not column.has_levels or column.is_ranked_words
 
 
 def column_weights(schema: Schema, given: Any) -> dict[str, float]:
     """The weight of each fitted column, from None, a mapping, or one number for each input column."""
-    given_by_name = _weights_by_name(given, [column.name for column in schema.columns])
+    given_by_name = _weights_by_name(given, [column.name for column in schema.inputs])
     for name, weight in given_by_name.items():
         if not isinstance(weight, int | float | np.number) or not 0 <= weight < np.inf:
             raise MorulaError(f"The weight of column {name!r} must be a number from 0 up, not {weight!r}.")
-    weights = {column.name: float(given_by_name.get(column.name, 1.0)) for column in schema.fitted}
+    weights = {column.name: float(given_by_name.get(column.input_name, 1.0)) for column in schema.fitted}
     if weights and not any(weights.values()):
         raise MorulaError("Every usable column has weight 0.")
     return weights
@@ -140,10 +139,9 @@ def _weights_by_name(given: Any, names: list[str]) -> dict[str, Any]:
     if given is None:
         return {}
     if hasattr(given, "items"):  # a mapping or a pandas Series, by name or by position
-        weights = {}
+        weights: dict[str, Any] = {}
         for column, weight in given.items():
-            index = find_columns([column], names)[0]
-            weights[names[index]] = weight
+            weights |= {names[index]: weight for index in find_columns([column], names)}
         return weights
     if np.shape(given) == (len(names),):
         return dict(zip(names, given, strict=True))

@@ -7,7 +7,8 @@ from typing import Any
 from morula._messages import Note, texts_of
 from morula._model.model import Model
 from morula._report.text import grid
-from morula._report.wording import brief, percent
+from morula._report.titles import brief
+from morula._report.wording import percent
 from morula._types import Array
 
 # A cluster has shifted when its share changes by at least both of these: enough to matter, and more than by chance.
@@ -26,7 +27,7 @@ class Assignment:
     model : Model
         The model that labelled the rows.
     rows : int
-        The number of rows that were labelled.
+        The number of rows that were labelled. Those that fail the model's `where` are not counted, and get -1.
     sizes : list of int, of length k
         The number of those rows in each cluster.
     unseen : dict of str to int
@@ -81,7 +82,9 @@ class Assignment:
     @property
     def shifted(self) -> list[int]:
         """The clusters whose share changed by at least three percentage points and three standard errors."""
-        shifted = []
+        shifted: list[int] = []
+        if not self.rows:
+            return shifted
         for number, (size, share_at_fit) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True)):
             change = size / self.rows - share_at_fit
             standard_error = math.sqrt(share_at_fit * (1 - share_at_fit) / self.rows)
@@ -131,7 +134,7 @@ class Assignment:
         table = [["cluster", "name", "rows", "share", "at fit", ""]]
         for number, (size, share_at_fit) in enumerate(zip(self.sizes, self.shares_at_fit, strict=True)):
             name = brief(self.model.names[number])
-            share = size / self.rows
+            share = size / max(self.rows, 1)
             remark = f"shifted {100 * (share - share_at_fit):+.0f} points" if number in shifted else ""
             table.append([str(number), name, f"{size:,}", percent(share), percent(share_at_fit), remark])
         return grid(table)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from morula._blocks.block import MISSING
+from morula._blocks.block import FIRST_LEVEL, MISSING
 from morula._report.effects import EffectSizes, MeanEffects
 from morula._report.profile_space import ProfileSpace
 from morula._report.rules import IS
@@ -46,6 +46,8 @@ def _share_measures(column: Column, effects: EffectSizes, offset: int) -> list[M
     shares = effects.shares
     levels = offset + np.arange(MISSING, column.width)
     levels = levels[shares.overall[IS, levels] > 0]
+    if column.is_tick_box:  # the share that did not tick follows from the others
+        levels = levels[levels != offset + FIRST_LEVEL]
     squared_gaps = (shares.by_cluster[IS, levels] - shares.overall[IS, levels, None]) ** 2
     deviations = squared_gaps @ np.sqrt(effects.cluster_weights)
     order = np.argsort(deviations.round(_TIE_DECIMALS), kind="stable")[::-1]

@@ -12,10 +12,12 @@ from morula._report.summary import (
     MIN_FAIRLY_STABLE_JACCARD,
     MIN_STABLE_JACCARD,
     Summary,
+    columns_by_question,
     heat_rows,
     map_centres,
 )
-from morula._report.wording import brief, percent
+from morula._report.titles import brief
+from morula._report.wording import percent
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -60,6 +62,8 @@ def page(summary: Summary) -> str:
         notes=notes,  # the table of columns already says which were left out
         heat_rows=heat[:_OPEN_HEAT_COLUMNS],
         further_heat_rows=heat[_OPEN_HEAT_COLUMNS:_MAX_HEAT_COLUMNS],
+        columns={column.name: column for column in summary.columns},
+        questions=columns_by_question(summary),
         described={column.name for column in summary.columns if column.role == "describe"},
         points=[(round(x * _MAP_WIDTH), round(y * _MAP_HEIGHT), number) for x, y, number in summary.points],
         badges=_badge_positions(map_centres(summary)),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from morula._io.atomic import PathLike, replacing
 from morula._report.colours import cluster_colour, cluster_shape, heat_colour, k_bar_colour
 from morula._report.summary import Measure, Summary, heat_rows, map_centres, points_by_cluster
-from morula._report.wording import brief
+from morula._report.titles import brief
 from morula.errors import MorulaError
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ _MARKER_ALPHA = 0.6
 
 # The most characters of a user's text.
 _CLUSTER_NAME_LENGTH = 40
-_COLUMN_NAME_LENGTH = 30
 _LEVEL_LENGTH = 24
 
 
@@ -83,13 +82,14 @@ def plot_profile(summary: Summary, columns: int) -> "Figure":
     width = _HEAT_MARGIN_WIDTH + _HEAT_CELL_WIDTH * summary.k
     height = _HEAT_MARGIN_HEIGHT + _HEAT_CELL_HEIGHT * len(measures)
     figure, axes = _new_figure((width, height))
+    titles = {column.name: column.title for column in summary.columns}
     image = []
     for row, measure in enumerate(measures):
         image.append([to_rgb(heat_colour(effect)) for effect in measure.effects])
         for number, text in enumerate(measure.shown[1:]):
             axes.text(number, row, text, ha="center", va="center", fontsize=_SMALL_FONT_SIZE, **PLAIN_TEXT)
     axes.imshow(image, aspect="auto")
-    axes.set_yticks(range(len(measures)), [_measure_name(measure) for measure in measures], **PLAIN_TEXT)
+    axes.set_yticks(range(len(measures)), [_measure_name(measure, titles) for measure in measures], **PLAIN_TEXT)
     axes.set(xticks=range(summary.k), xlabel="cluster")
     return figure
 
@@ -112,8 +112,8 @@ def _new_figure(size: tuple[float, float]) -> tuple["Figure", "Axes"]:
     return figure, figure.subplots()
 
 
-def _measure_name(measure: Measure) -> str:
-    column = brief(measure.column, _COLUMN_NAME_LENGTH)
+def _measure_name(measure: Measure, titles: dict[str, str]) -> str:
+    column = titles[measure.column]
     if measure.level is None:
         return f"{column} (average)"
     return f"{column} is {brief(measure.level, _LEVEL_LENGTH)}"

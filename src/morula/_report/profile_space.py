@@ -11,6 +11,7 @@ from morula._model.features import Bins, Levels, Scaled
 from morula._model.layout import Layout
 from morula._model.space import Space
 from morula._numeric import TINY, safe_divide
+from morula._report.titles import Title, column_titles
 from morula._table.schema import Column, Schema
 from morula._types import Array
 
@@ -28,6 +29,7 @@ class ProfileSpace:
 
     columns: list[Column]
     space: Space
+    titles: dict[str, Title]  # by name, of every column of the table
 
     @classmethod
     def from_sample(cls, schema: Schema, sample: Block) -> "ProfileSpace":
@@ -43,7 +45,9 @@ class ProfileSpace:
             middle_edge = float(edges[len(edges) // 2])
             bins.append(Bins(column.name, index, weight=1.0, edges=edges, middles=np.zeros(len(edges) + 1)))
             scaled.append(Scaled(column.name, index, weight=1.0, centre=middle_edge))
-        return cls(schema.categorical + schema.numeric, Space((*levels, *bins), tuple(scaled)))
+        return cls(
+            schema.categorical + schema.numeric, Space((*levels, *bins), tuple(scaled)), column_titles(schema.columns)
+        )
 
     @property
     def layout(self) -> Layout:

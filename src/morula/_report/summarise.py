@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -188,28 +189,37 @@ class _SummaryParts:
         level_weights = self.profile.stats.counts.sum(axis=1)
         missing_shares = level_weights[layout.offsets[:-1] + MISSING] / layout.column_sums(level_weights)
         indices = {column.name: index for index, column in enumerate(self.profile_space.columns)}
-        treatment_texts = treatments(self.table.schema, self.labeller.space)
+        treatment_texts = treatments(self.table.schema, self.table.plans, self.labeller.space)
+        flag_roles = {column.question: column.role for column in self.table.schema.columns if column.separator}
 
         uses = []
         for column in self.table.schema.columns:
             index = indices.get(column.name)
+            title = self.profile_space.titles[column.name]
             use = ColumnUse(
                 name=column.name,
                 kind=column.kind,
-                role=column.role,
+                role=flag_roles.get(column.name, column.role),
                 treatment=treatment_texts[column.name],
                 blank_share=None if index is None else float(missing_shares[index]),
                 strength=None if index is None else float(self._strengths[index]),
+                label=column.label,
+                title=title.brief,
+                question=title.question if column.is_tick_box else "",
+                option=column.option if column.is_tick_box else "",
             )
             uses.append(use)
         return uses
 
     def measures(self) -> list[Measure]:
-        measures = []
+        """The strongest columns first, with the tick boxes of one question together."""
+        by_question: dict[str, list[Measure]] = {}
         for index in strongest_first(self._strengths):
-            if self.profile_space.columns[index].role != "truth":
-                measures.extend(column_measures(self.profile_space, self._effects, index))
-        return measures
+            column = self.profile_space.columns[index]
+            if column.role != "truth":
+                key = column.question if column.is_tick_box and column.question else column.name
+                by_question.setdefault(key, []).extend(column_measures(self.profile_space, self._effects, index))
+        return list(chain.from_iterable(by_question.values()))
 
     def doubtful_rows(self) -> list[ShownRow]:
         if self.labeller.predictor.k == 1:

@@ -30,10 +30,12 @@ class Trait(msgspec.Struct):
     ----------
     column : str
         The column's name.
+    heading : str
+        What the text calls the column, or the question that the column is a tick box of.
     label : str
         A few words, for the cluster's name.
     text : str
-        The difference with its figures. It starts with the column's name.
+        The difference with its figures. It starts with the heading.
     effect : float
         Cohen's h for a share, or standard deviations for a mean.
     share : float or None
@@ -43,6 +45,7 @@ class Trait(msgspec.Struct):
     """
 
     column: str
+    heading: str
     label: str
     text: str
     effect: float
@@ -171,6 +174,14 @@ class ColumnUse(msgspec.Struct):
         The weighted share of its cells that are missing; None if it was not profiled.
     strength : float or None
         The share of the entropy of the labels that it removes, from 0 to 1; None if it was not profiled.
+    label : str
+        Its question or other label, in full; empty if it has none.
+    title : str
+        What reports call it: its label or its name, shortened.
+    question : str
+        For a tick box, what reports call its question; else empty.
+    option : str
+        For a tick box of a question, its option; else empty.
     """
 
     name: str
@@ -179,6 +190,10 @@ class ColumnUse(msgspec.Struct):
     treatment: str
     blank_share: float | None
     strength: float | None
+    label: str
+    title: str
+    question: str
+    option: str
 
 
 class KCurve(msgspec.Struct):
@@ -218,7 +233,7 @@ class Summary(msgspec.Struct):
     clusters : list of Cluster
         One for each cluster, by number.
     columns : list of ColumnUse
-        One for each column of the table.
+        One for each column of the table, and one for each option of a multi-select column.
     measures : list of Measure
         Means and shares by cluster, with the strongest columns first.
     points : list of (float, float, int)
@@ -281,10 +296,16 @@ class Summary(msgspec.Struct):
 
     @property
     def drivers(self) -> list[ColumnUse]:
-        """The columns that were clustered on and say something about a row's cluster, strongest first."""
+        """The columns that were clustered on and say something about a row's cluster, strongest first.
+
+        Of the tick boxes of one question, the strongest stands for all.
+        """
         clustered_on = [column for column in self.columns if column.role == "fit"]
-        drivers = [column for column in clustered_on if _strength(column) >= _MIN_DRIVER_STRENGTH]
-        return sorted(drivers, key=_strength, reverse=True)
+        drivers: dict[str, ColumnUse] = {}
+        for column in sorted(clustered_on, key=_strength, reverse=True):
+            if _strength(column) >= _MIN_DRIVER_STRENGTH:
+                drivers.setdefault(column.question or column.title, column)
+        return list(drivers.values())
 
     @property
     def headline(self) -> str:
@@ -350,6 +371,14 @@ def heat_rows(summary: Summary) -> list[list[Measure]]:
         notable = [measure for measure in candidates if max(map(abs, measure.effects)) > _MIN_HEAT_EFFECT]
         by_column.append([first, *notable])
     return by_column
+
+
+def columns_by_question(summary: Summary) -> list[list[ColumnUse]]:
+    """Each column on its own, but the tick boxes of one question together, after their multi-select column if any."""
+    groups: dict[str, list[ColumnUse]] = {}
+    for column in summary.columns:
+        groups.setdefault(column.question or column.title, []).append(column)
+    return list(groups.values())
 
 
 def points_by_cluster(summary: Summary) -> list[tuple[list[float], list[float]]]:

@@ -4,8 +4,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from morula._messages import printable
-from morula._report.summary import Cluster, Summary
-from morula._report.wording import brief, percent
+from morula._report.summary import Cluster, ColumnUse, Summary
+from morula._report.titles import brief
+from morula._report.wording import percent
+from morula._table.schema import WHY_LEFT_OUT
 
 _LINE_WIDTH = 100
 _HANGING_INDENT = " " * 6  # of the rest of an indented line that wraps
@@ -76,15 +78,22 @@ def _cluster_lines(cluster: Cluster) -> Iterator[str]:
         yield f"   Rule: {cluster.rule} (precision {percent(cluster.precision)}, coverage {percent(cluster.coverage)})"
 
 
+def _why_left_out(column: ColumnUse) -> str:
+    """Its kind, where that is the cause."""
+    if column.kind in WHY_LEFT_OUT:
+        return column.kind
+    return column.treatment.removeprefix("left out").lstrip(":, ")
+
+
 def _closing_lines(summary: Summary) -> Iterator[str]:
     drivers = summary.drivers[:_MAX_DRIVERS]
     if summary.k > 1 and drivers:
-        entries = [f"{brief(column.name)} ({percent(column.strength or 0)})" for column in drivers]
+        entries = [f"{column.question or column.title} ({percent(column.strength or 0)})" for column in drivers]
         yield f"Driven by: {', '.join(entries)}"
 
     left_out = [column for column in summary.columns if column.role == "out"]
     if left_out:
-        entries = [f"{brief(column.name)} ({column.kind})" for column in left_out[:_MAX_LEFT_OUT]]
+        entries = [f"{brief(column.name)} ({_why_left_out(column)})" for column in left_out[:_MAX_LEFT_OUT]]
         n_more = len(left_out) - len(entries)
         more = f" and {n_more} more" if n_more else ""
         yield f"Left out: {', '.join(entries)}{more}"

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from morula._blocks.block import FIRST_LEVEL
 from morula._report.effects import EffectSizes
 from morula._report.profile_space import ProfileSpace, strongest_first
 from morula._report.rules import FROM, IS_NOT, UP_TO, Condition, allowed_conditions
 from morula._report.summary import Trait
-from morula._report.wording import brief, condition_text, number_text, percent
+from morula._report.titles import TINY_LENGTH, brief
+from morula._report.wording import condition_text, number_text, percent
 from morula._table.schema import Column, Role
 from morula._types import Array
 
@@ -24,7 +26,6 @@ _PRESENT_SHARE_POWER = 0.5  # of the share that has a value for a mean
 
 _TRAITS_IN_NAME = 2
 _TRAITS_IN_LONG_NAME = 3  # for clusters whose names would otherwise be the same
-_MAX_LABEL_PART = 28  # characters of a column's name, or of a level, in a trait's label
 
 # A level stands in a label without its column's name only if it is long enough, unique and not vague.
 _MIN_STANDALONE_LENGTH = 4
@@ -59,6 +60,8 @@ class TraitFinder:
                 break
             if len(traits) >= _MIN_TRAITS and scores[index] < _SMALL_EFFECT:
                 break
+            if role == "describe" and columns[index].kind == "date" and scores[index] < _SMALL_EFFECT:
+                continue  # dates are described unasked, so they must earn their line
             if mean_scores[index] >= share_scores[index]:
                 traits.append(self._mean_trait(index, cluster))
             else:
@@ -96,11 +99,12 @@ class TraitFinder:
         mean = number_text(column, means.by_cluster[numeric_index, cluster], std)
         overall = number_text(column, means.overall[numeric_index], std)
         effect = float(means.effects[numeric_index, cluster])
-        name = brief(column.name)
+        title = self.profile_space.titles[column.name]
         return Trait(
             column=column.name,
-            label=f"{_high_or_low(effect)} {brief(name, _MAX_LABEL_PART)}",
-            text=f"{name}: average {mean}, against {overall} overall",
+            heading=title.brief,
+            label=f"{_high_or_low(effect)} {title.tiny}",
+            text=f"{title.brief}: average {mean}, against {overall} overall",
             effect=effect,
         )
 
@@ -117,13 +121,22 @@ class TraitFinder:
         share = float(shares.by_cluster[operator, level, cluster])
         overall = float(shares.overall[operator, level])
         value = condition_text(self.profile_space, Condition.from_indices(layout, operator, level))
-        label = brief(value, _MAX_LABEL_PART)
-        if not self._stands_alone(column, value):
-            label = f"{brief(column.name, _MAX_LABEL_PART)} = {label}"
+        title = self.profile_space.titles[column.name]
+        heading = title.brief
+        label = brief(value, TINY_LENGTH)
+        if column.is_tick_box and code >= FIRST_LEVEL:
+            is_ticked = code > FIRST_LEVEL
+            label = title.tiny if is_ticked else f"not {title.tiny}"
+            if title.question:
+                heading = title.question
+                value = f"{'ticked' if is_ticked else 'did not tick'} {brief(column.option)}"
+        elif not self._stands_alone(column, value):
+            label = f"{title.tiny} = {label}"
         return Trait(
             column=column.name,
+            heading=heading,
             label=label,
-            text=f"{brief(column.name)}: {percent(share)} {value}, against {percent(overall)} overall",
+            text=f"{heading}: {percent(share)} {value}, against {percent(overall)} overall",
             effect=float(shares.effects[operator, level, cluster]),
             share=share,
             overall=overall,
@@ -144,7 +157,7 @@ class TraitFinder:
         """How many levels, over all columns, have each spelling in lower case."""
         counts: Counter[str] = Counter()
         for column in self.profile_space.columns:
-            counts.update(str(level).lower() for level in column.levels[:_MAX_LEVELS_CHECKED])
+            counts.update(str(level).lower() for level in column.shown_levels[:_MAX_LEVELS_CHECKED])
         return counts
 
 

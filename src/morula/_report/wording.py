@@ -1,7 +1,8 @@
 """Values and conditions as a person would write them."""
 
 import math
-from datetime import date, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
 from morula._limits import MAX_NUMBER
@@ -10,14 +11,15 @@ from morula._model.features import Bins, Levels, Scaled
 from morula._model.space import Space
 from morula._report.profile_space import ProfileSpace
 from morula._report.rules import Condition
-from morula._table.schema import WHY_LEFT_OUT, Column, Schema
-
-_BRIEF_LENGTH = 60  # characters of a name or a level, unless the caller has less room
+from morula._report.titles import brief
+from morula._table.column_plan import ColumnPlan, why_left_out
+from morula._table.dates import EPOCH
+from morula._table.schema import Column, Schema
 
 _HALF_PERCENT = 0.005  # a share this near to 0 or 1 would round to "0%" or "100%"
 _SUM_TOLERANCE = 1e-12  # a share this near to 1 is all rows, but for the rounding of sums
 
-_EPOCH = date(1970, 1, 1)  # dates are stored as days since this one
+_TICK_TEXTS = ("not ticked", "ticked")
 
 # Significant digits.
 _LEVEL_DIGITS = 15  # of a level that is a float
@@ -40,13 +42,6 @@ _ROLE_TEXTS = {
 }
 
 
-def brief(text: str, max_length: int = _BRIEF_LENGTH) -> str:
-    """A user's text, cut to `max_length` characters and made safe to show."""
-    if len(text) > max_length:
-        text = text[: max_length - 1] + "…"
-    return printable(text)
-
-
 def percent(share: float) -> str:
     """A whole percentage, which is "0%" or "100%" only if that is exact."""
     if 0 < share < _HALF_PERCENT:
@@ -61,13 +56,15 @@ def number_text(column: Column, value: float, std: float | None = None) -> str:
     if math.isnan(value):
         return "blank"
     if column.kind == "date":
-        return (_EPOCH + timedelta(days=round(value))).isoformat()
+        return (EPOCH + timedelta(days=round(value))).isoformat()
     if std is None:
         digits = f"{value:,.{_FULL_DIGITS}g}"
     elif _MIN_FIXED_POINT_STD < std < _MAX_FIXED_POINT_STD:
         digits = _fixed_point(value, std)
     else:
         digits = f"{value:,.{_EXTREME_DIGITS}g}"
+    if column.as_of is not None:
+        return f"{digits} days before"
     if column.number_format and column.number_format.unit:
         return f"{digits} {printable(column.number_format.unit)}"
     return digits
@@ -86,7 +83,9 @@ def _fixed_point(value: float, std: float) -> str:
 def level_text(column: Column, code: int) -> str:
     if code < FIRST_LEVEL:
         return "blank"
-    value = column.levels[code - FIRST_LEVEL]
+    if column.is_tick_box:
+        return _TICK_TEXTS[code - FIRST_LEVEL]
+    value = column.shown_levels[code - FIRST_LEVEL]
     return brief(f"{value:.{_LEVEL_DIGITS}g}" if isinstance(value, float) else str(value))
 
 
@@ -119,7 +118,7 @@ def rule_text(profile_space: ProfileSpace, rule: list[Condition]) -> str:
 
     clauses = []
     for column_index, conditions in by_column.items():
-        name = brief(profile_space.columns[column_index].name)
+        name = profile_space.titles[profile_space.columns[column_index].name].brief
         texts = [condition_text(profile_space, condition) for condition in sorted(conditions)]  # "from", then "up to"
         clauses.append(f"{name} is {' and '.join(texts)}")
     return ", and ".join(clauses)
@@ -138,15 +137,16 @@ def row_cells(schema: Schema, row: Block, names: list[str]) -> dict[str, str]:
     return cells
 
 
-def treatments(schema: Schema, space: Space) -> dict[str, str]:
+def treatments(schema: Schema, plans: Sequence[ColumnPlan], space: Space) -> dict[str, str]:
     """What was done to each column, by name."""
     features = {feature.column: feature for feature in (*space.categorical, *space.scaled)}
     weights_differ = len(set(space.weights.tolist())) > 1
+    plan_of = {plan.name: plan for plan in plans}
     texts = {}
     for column in schema.columns:
         feature = features.get(column.name)
         if feature is None:
-            texts[column.name] = _why_not_clustered_on(column)
+            texts[column.name] = _why_not_clustered_on(column, plan_of[column.input_name])
             continue
         steps = _preprocessing_steps(column, feature)
         if weights_differ:
@@ -155,20 +155,24 @@ def treatments(schema: Schema, space: Space) -> dict[str, str]:
     return texts
 
 
-def _why_not_clustered_on(column: Column) -> str:
+def _why_not_clustered_on(column: Column, plan: ColumnPlan) -> str:
+    if column.name == plan.name and plan.flag_names and plan.role != "out":
+        return f"a flag for each of {len(plan.flag_names)} options"
     if column.role in _ROLE_TEXTS:
         return _ROLE_TEXTS[column.role]
-    if column.kind in WHY_LEFT_OUT:
-        return f"left out: {WHY_LEFT_OUT[column.kind]}"
+    if reason := why_left_out(plan, column):
+        return f"left out: {reason}"
     return "left out, as asked"
 
 
 def _preprocessing_steps(column: Column, feature: Levels | Bins | Scaled) -> list[str]:
     if isinstance(feature, Levels):
-        return [f"{len(column.levels):,} categories"]
+        return ["ticked or not" if column.is_tick_box else f"{len(column.levels):,} categories"]
     if isinstance(feature, Bins):
         return [f"cut into {len(feature.middles)} ranges"]
     steps = ["ranks" if column.has_levels else "numbers"]
+    if column.as_of is not None:
+        steps = [f"days before {column.as_of}"]
     if feature.origin is not None:
         steps.append("on a log scale")
     if feature.high < MAX_NUMBER:

@@ -77,6 +77,17 @@ def as_text(cells: Cells) -> pl.Series:
     return words.gather(word_indices[factor.codes])
 
 
+def take_cells(cells: Cells, rows: Array) -> Cells:
+    """The cells of some rows. A factor loses the values that only the other rows hold."""
+    if isinstance(cells, pl.Series):
+        return cells.gather(rows)
+    if not isinstance(cells, Factor):
+        taken: Array = cells[rows]
+        return taken
+    indices = cells.spread(np.arange(len(cells.values)), np.uint32)
+    return _from_codes(indices[cells.codes[rows]], cells.values, cells.order)
+
+
 def join_cells(pieces: Sequence[Cells]) -> Cells:
     """The pieces of one column, end to end."""
     if len(pieces) == 1:

@@ -53,7 +53,7 @@ def count_columns(source: Source, backend: Backend, samples: dict[int, ColumnSam
         return {}
     indices = list(samples)
     formats = [sample.number_format if _may_have_marks(sample) else None for sample in samples.values()]
-    missing_values = samples[indices[0]].missing_values  # the same in every sample
+    missing_values = [sample.missing_values for sample in samples.values()]
     jobs = part_jobs(partial(_count_part, indices, formats, missing_values), source.parts)
     counts: dict[int, _Counts] = {}
     evidence_by_file = {index: [MarkEvidence()] * len(source.files) for index in indices}
@@ -72,13 +72,13 @@ def _may_have_marks(sample: ColumnSample) -> bool:
 def _count_part(
     indices: Sequence[int],
     formats: Sequence[NumberFormat | None],
-    missing_values: frozenset[str],
+    missing_values: Sequence[frozenset[str]],
     part_index: int,
     part: Part,
 ) -> list[_ColumnOfPart]:
     columns = []
-    for cells, form in zip(part.cells(indices), formats, strict=True):
-        listed = _value_counts(cells, missing_values)
+    for cells, form, missing in zip(part.cells(indices), formats, missing_values, strict=True):
+        listed = _value_counts(cells, missing)
         counts = _Counts(_least_hashes(listed), _count_by_digit(listed), isinstance(cells, np.ndarray))
         evidence = MarkEvidence() if form is None else _evidence(_text_values(cells, listed["value"]), form)
         columns.append(_ColumnOfPart(counts, evidence))

@@ -1,7 +1,10 @@
 """Recognising dates, and counting their days when a user wants them as numbers."""
 
+import datetime
 import re
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from morula._types import Array
@@ -17,12 +20,25 @@ _MAX_DATE_LENGTH = 59
 _MIN_DATE_NUMBERS = 3  # fewer distinct numbers are never taken for dates
 _FIRST_PACKED_DATE = 1900_01_01
 _LAST_PACKED_DATE = 2100_12_31
-# Numbers within one of these ranges are dates if the column's name says so.
-_DATE_NUMBER_RANGES = (
-    (7e3, 6e4),  # a spreadsheet's days, 1919 to 2064
-    (6e8, 3e9),  # Unix seconds, 1989 to 2065
-    (6e11, 3e12),  # Unix milliseconds
-)
+_PACKED = "%Y%m%d"
+ISO_FORMAT = "%Y-%m-%d"
+EPOCH = datetime.date(1970, 1, 1)  # dates are held as days since this one
+
+
+class _Clock(NamedTuple):
+    """Dates as a count. Numbers between `lowest` and `highest` are such dates if the column's name says so."""
+
+    lowest: float
+    highest: float
+    per_day: float
+    at_epoch: float = 0
+
+
+_CLOCKS = {
+    "spreadsheet days": _Clock(7e3, 6e4, 1, at_epoch=25_569),  # 1919 to 2064
+    "unix seconds": _Clock(6e8, 3e9, 86_400),  # 1989 to 2065
+    "unix milliseconds": _Clock(6e11, 3e12, 86_400_000),
+}
 
 _MONTH = r"(?:jan|feb|mar|mär|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
@@ -52,6 +68,7 @@ _FORMATS = [
     *("%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%d.%m.%y", "%m.%d.%y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%m.%d.%Y"),
     *("%d %B %Y", "%d-%B-%y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"),
+    *("%Y-%m", "%Y/%m", "%B %Y"),
 ]
 
 
@@ -60,15 +77,21 @@ def is_date(word: str) -> bool:
     return _MIN_DATE_LENGTH <= len(word) <= _MAX_DATE_LENGTH and _DATE.fullmatch(word.strip()) is not None
 
 
-def are_date_numbers(distinct: Array, name_words: list[str]) -> bool:
-    """Whether sorted numbers are dates: as 20240131 or, if the name says so, as a spreadsheet's days or Unix time."""
+def date_number_format(distinct: Array, name_words: list[str]) -> str | None:
+    """How sorted numbers are dates: as 20240131 or, if the name says so, as counted days or seconds. None if not."""
     if len(distinct) < _MIN_DATE_NUMBERS:
-        return False
+        return None
     lowest, highest = distinct[0], distinct[-1]
     if lowest >= _FIRST_PACKED_DATE and highest <= _LAST_PACKED_DATE:
-        return _have_months_and_days(distinct)
-    in_range = any(start < lowest and highest < end for start, end in _DATE_NUMBER_RANGES)
-    return in_range and _is_named_as_date(name_words)
+        return _PACKED if _have_months_and_days(distinct) else None
+    for form, clock in _CLOCKS.items():
+        if clock.lowest < lowest and highest < clock.highest and _is_named_as_date(name_words):
+            return form
+    return None
+
+
+def is_number_format(form: str) -> bool:
+    return form == _PACKED or form in _CLOCKS
 
 
 def _have_months_and_days(packed: Array) -> bool:
@@ -86,23 +109,52 @@ def _is_named_as_date(name_words: list[str]) -> bool:
 
 def days_since_1970(text: pl.Series, form: str) -> Array:
     """Dates in the strftime format `form`, as floats. NaN where the text is no date. The time of day is left out."""
-    without_time = text.str.replace(_TIME_OF_DAY_SUFFIX, "").str.strip_chars()
-    dates = without_time.str.to_date(form, strict=False)
-    return dates.cast(pl.Int32).cast(pl.Float64).to_numpy()
+    if form in _CLOCKS:
+        counts = text.cast(pl.Float64, strict=False).to_numpy()
+        days: Array = np.floor((counts - _CLOCKS[form].at_epoch) / _CLOCKS[form].per_day)
+        return days
+    return _parse(_without_time(text), form).cast(pl.Float64).to_numpy()
+
+
+def parse_dates(text: pl.Series, form: str) -> Array:
+    """Like `days_since_1970`, but typed dates arrive in ISO form, whatever form the column had at fit."""
+    iso_days = text.str.head(len("1970-01-01")).str.to_date(ISO_FORMAT, strict=False).to_physical()
+    days = iso_days.cast(pl.Float64).to_numpy(writable=True)
+    others = np.flatnonzero(~(days > -MAX_DAYS_FROM_1970) & text.is_not_null().to_numpy())
+    if len(others):
+        days[others] = days_since_1970(text.gather(others), form)
+    return days
+
+
+def _without_time(text: pl.Series) -> pl.Series:
+    return text.str.replace(_TIME_OF_DAY_SUFFIX, "").str.strip_chars().str.strip_suffix(".0")
+
+
+def _parse(text: pl.Series, form: str) -> pl.Series:
+    return text.str.to_date(form, strict=False).to_physical()
+
+
+def possible_date_formats(text: pl.Series) -> list[str]:
+    """The formats that parse most of the cells. There are several only if they give different dates."""
+    dates = _without_time(text.drop_nulls())
+    days = {}
+    n_parsed = {}
+    for form in _FORMATS:
+        days[form] = _parse(dates, form)
+        n_parsed[form] = int(days[form].is_between(-MAX_DAYS_FROM_1970, MAX_DAYS_FROM_1970).sum())
+        if form == ISO_FORMAT and n_parsed[form] == len(dates):
+            return [form]
+    most_parsed = max(n_parsed.values())
+    best, *rivals = [form for form in _FORMATS if n_parsed[form] == most_parsed]
+    return [best, *(rival for rival in rivals if not days[best].equals(days[rival]))] if most_parsed else []
 
 
 def infer_date_format(name: str, text: pl.Series) -> str:
     """The format that parses most of the cells. Refused if another parses as many, to other dates."""
-    days = {}
-    n_parsed = {}
-    for form in _FORMATS:
-        days[form] = pl.Series(days_since_1970(text, form), nan_to_null=True)
-        n_parsed[form] = int(days[form].is_between(-MAX_DAYS_FROM_1970, MAX_DAYS_FROM_1970).sum())
-    most_parsed = max(n_parsed.values())
-    best, *rivals = [form for form in _FORMATS if n_parsed[form] == most_parsed]
-    if not most_parsed or any(not days[best].equals(days[rival]) for rival in rivals):
+    formats = possible_date_formats(text)
+    if len(formats) != 1:
         raise MorulaError(
             f"The dates of column {name!r}, such as {text.drop_nulls()[0]!r}, do not show which part is the day. "
             "Give their format, such as `date_format='%d/%m/%Y'`."
         )
-    return best
+    return formats[0]

@@ -47,7 +47,7 @@ def encode_known_numbers(schema: Schema, part: Part) -> Block | None:
 
 def unseen_values(schema: Schema, scan: Scan, block: Block) -> dict[str, BadCells]:
     """By column, the cells whose value is not among the schema's levels."""
-    unseen = {}
+    unseen = dict(scan.unknown_options)
     lowest_codes = block.codes.min(axis=1, initial=UNSEEN + 1)  # UNSEEN is the lowest code of all
     for index in np.flatnonzero(lowest_codes == UNSEEN).tolist():
         name = schema.categorical[index].name

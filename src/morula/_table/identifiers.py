@@ -13,6 +13,8 @@ from morula._table.personal import (
 from morula._table.sample import ColumnSample
 from morula._table.schema import Kind
 
+DOTTED_CODE_WORDS = {"code", "codes", "icd", "dx", "diag", "diagnosis", "version", "section"}
+
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "unnamed", "identifier", "ssn", "isbn", "sku", "iban"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "ref", "#", "serial", "row"}  # as the last word of a name
 _PERSON_WORDS = {"name", "surname", "firstname", "lastname", "username", "email", "mail", "phone", "address"}

@@ -1,4 +1,4 @@
-"""When two cells are the same level, which spellings are missing values, and which levels are ranked."""
+"""When two cells are the same level, and which spellings are missing values."""
 
 import re
 import unicodedata
@@ -14,10 +14,6 @@ Text = TypeVar("Text", pl.Series, pl.Expr)
 
 _TYPED_DIGITS = 12  # a number with more was computed, or widened from 32 bits
 _WHOLE_IN_32_BITS = 2**24  # a 32-bit float holds whole numbers up to this exactly
-
-# Words are ranked by a familiar scale only if they are this many.
-_MIN_SCALE_LEVELS = 3
-_MAX_SCALE_LEVELS = 12
 
 # Beside words in capitals of these lengths, such as EU and APAC, NA is North America.
 _MIN_REGION_LENGTH = 2
@@ -37,29 +33,6 @@ MISSING_SPELLINGS = frozenset(
 # Missing values among numbers, but possibly answers among words: no insurance, North America, a negative test.
 DOUBTFUL_MISSING = frozenset({"na", "none", "-", ".", "missing", "nil"})
 NO_VALUE = MISSING_SPELLINGS | DOUBTFUL_MISSING
-
-# Each from low to high.
-_SCALES = [
-    "strongly disagree|disagree|somewhat disagree|slightly disagree|neutral|neither|undecided"
-    "|neither agree nor disagree|slightly agree|somewhat agree|agree|strongly agree",
-    "very dissatisfied|very unsatisfied|dissatisfied|unsatisfied|somewhat dissatisfied|neutral"
-    "|neither satisfied nor dissatisfied|somewhat satisfied|satisfied|very satisfied",
-    "very unlikely|unlikely|somewhat unlikely|neutral|somewhat likely|likely|very likely",
-    "none|very low|vlow|low|mid|med|medium|moderate|high|very high|vhigh",
-    "never|rarely|seldom|occasionally|sometimes|often|frequently|usually|very often|always",
-    "never|yearly|quarterly|monthly|weekly|daily",
-    "very poor|very bad|poor|bad|fair|average|good|very good|excellent",
-    "none|mild|moderate|severe",
-    "very small|small|med|medium|big|large|very large",
-    "xxs|xs|s|m|l|xl|xxl",
-]
-
-
-def _ranks_of(scale: str) -> dict[str, int]:
-    return {word: rank for rank, word in enumerate(scale.split("|"))}
-
-
-_SCALE_RANKS = [_ranks_of(scale) for scale in _SCALES]
 
 
 def level_key(value: Value | None, keep_case: bool = False) -> str:
@@ -148,14 +121,3 @@ def missing_among_words(keys: Collection[str], words: Collection[str], na_is_mis
 
 def _looks_like_region(word: str) -> bool:
     return word.isupper() and _MIN_REGION_LENGTH <= len(word) <= _MAX_REGION_LENGTH
-
-
-def order_on_known_scale(keys: Collection[str]) -> list[str] | None:
-    """The keys in rising order, if they all come from one familiar scale."""
-    if not _MIN_SCALE_LEVELS <= len(keys) <= _MAX_SCALE_LEVELS:
-        return None
-    words = {key: key.casefold().replace("_", " ") for key in keys}
-    for ranks in _SCALE_RANKS:
-        if all(word in ranks for word in words.values()):
-            return sorted(keys, key=lambda key: ranks[words[key]])
-    return None

@@ -10,14 +10,19 @@ from msgspec.structs import replace
 from morula._blocks.local import Backend
 from morula._messages import some_of
 from morula._table.census import count_columns
+from morula._table.column_info import NO_INFO
+from morula._table.column_plan import ColumnPlan, at_least_one_plan, with_expectation
 from morula._table.decimals import FittedColumn
 from morula._table.encode import check_n_features
 from morula._table.formats import choose_formats, sample_shows_format
+from morula._table.levels import level_key
+from morula._table.missing_words import declared_missing
+from morula._table.multiselect import MultiSelect
 from morula._table.numbers import NumberFormat
-from morula._table.options import ColumnOptions, keys_of, match_name
-from morula._table.plan import ColumnPlan, at_least_one_plan, with_expectation
+from morula._table.options import ColumnOptions, match_name
 from morula._table.sample import ColumnSample, sample_columns
 from morula._table.schema import Column, Schema
+from morula._table.settings import missing_by_column
 from morula._table.source import Source
 from morula._table.units import SIGNS_QUOTED, units_of_new_rows
 from morula.errors import MorulaError
@@ -51,7 +56,7 @@ class NewRowPlans:
     schema: Schema
     source: Source
     backend: Backend
-    # Only `blank`, `decimal` and `date_format` apply.
+    # Only `blank`, `decimal`, `date_format` and `as_of` apply.
     column_options: ColumnOptions = field(default_factory=ColumnOptions)
     sizes: Mapping[str, float] = field(default_factory=dict)  # by column, a typical number at fit
 
@@ -63,31 +68,47 @@ class NewRowPlans:
             return make_pass(self.plans(from_all_rows=True))
 
     def plans(self, *, from_all_rows: bool) -> list[ColumnPlan]:
-        """A plan for each fitted column."""
+        """A plan for each input column that is fitted, or whose options are."""
         indices = _match_columns(self.schema, self.source)
-        missing_values = keys_of(self.column_options.blank)
-        columns = self.schema.fitted
-        plans = {column.name: self._plan(column, indices[column.name], missing_values) for column in columns}
+        given_missing = missing_by_column(self.source, self.column_options.blank)
+        plans: dict[str, ColumnPlan] = {}
+        for column in self.schema.fitted:
+            name = column.name if column.name in indices else column.input_name
+            index = indices[name]
+            if name not in plans:
+                plans[name] = self._plan(column, name, index, given_missing.get(index, frozenset()))
         number_plans = [plan for plan in plans.values() if plan.number_format is not None]
-        if number_plans and self.source.matrix_kind not in "iuf":
+        if number_plans and self.source.parts and self.source.matrix_kind not in "iuf":
             plans |= self._with_number_formats(number_plans, from_all_rows)
         return at_least_one_plan(list(plans.values()))
 
-    def _plan(self, column: Column, index: int, missing_values: frozenset[str]) -> ColumnPlan:
+    def _plan(self, column: Column, name: str, index: int, missing_values: frozenset[str]) -> ColumnPlan:
+        if self.source.info:
+            missing_values |= self._declared_missing(column, index)
+        is_list = name != column.name
         # A column of words applies its own missing values later, after it has looked for a level.
-        if column.number_format is not None or column.date_format is not None:
+        if column.number_format is not None or column.date_format is not None or is_list:
             missing_values = missing_values.union(column.missing_values)
-        date_format = column.date_format
-        if date_format and self.column_options.date_format:
-            date_format = self.column_options.date_format
+        options = self.column_options
         return ColumnPlan(
             index,
-            column.name,
+            name,
             "factor" if column.has_levels else "numeric",
             number_format=column.number_format,
-            date_format=date_format,
+            date_format=column.date_format and (options.date_format or column.date_format),
+            as_of=column.as_of and (options.as_of or column.as_of),
+            multi_select=self._multi_select(column) if is_list else None,
             missing_values=missing_values,
         )
+
+    def _declared_missing(self, column: Column, index: int) -> set[str]:
+        """What this file declares missing, unless the model knows it as an answer."""
+        declared = declared_missing(self.source.info.get(self.source.names[index], NO_INFO))
+        return set(map(level_key, declared)) - set(map(level_key, column.levels))
+
+    def _multi_select(self, flag: Column) -> MultiSelect:
+        flags = [other for other in self.schema.fitted if other.separator and other.question == flag.question]
+        return MultiSelect(flag.separator, {other.name: other.option for other in flags})
 
     def _with_number_formats(self, plans: Sequence[ColumnPlan], from_all_rows: bool) -> dict[str, ColumnPlan]:
         """By name, the plans with the new rows' own formats: a file may have been saved in another locale."""
@@ -102,8 +123,8 @@ class NewRowPlans:
 
     def _sample(self, plans: Sequence[ColumnPlan], from_all_rows: bool) -> dict[int, ColumnSample]:
         """By column index, a sample that shows the column's format."""
-        missing_values = frozenset().union(*(plan.missing_values for plan in plans))
-        samples = sample_columns(self.source, [plan.column_index for plan in plans], missing_values)
+        samples = sample_columns(self.source, [plan.column_index for plan in plans], frozenset())
+        samples = {plan.column_index: samples[plan.column_index].with_missing(plan.missing_values) for plan in plans}
         for plan in plans:  # a model of format 1 takes no evidence from cells that it cannot read
             samples[plan.column_index].number_format = plan.number_format or NumberFormat()
         in_doubt = {
@@ -143,12 +164,14 @@ def _new_unit(name: str, sample: ColumnSample, at_fit: NumberFormat) -> str:
 
 def _match_columns(schema: Schema, source: Source) -> dict[str, int]:
     """Each fitted column's index in the source: by name where both sides have names, else by position."""
-    wanted = [column.name for column in schema.fitted]
     index_by_name = {name: index for index, name in enumerate(source.names)}
+    # The flags of a multi-select column may come ready-made, as `morula.read` gives them.
+    names = (column.name if column.name in index_by_name else column.input_name for column in schema.fitted)
+    wanted = list(dict.fromkeys(names))
     match_by_name = source.named and (schema.named or all(name in index_by_name for name in wanted))
     if not match_by_name:
-        check_n_features(len(source.names), len(schema.columns), "morula")
-        return {column.name: index for index, column in enumerate(schema.columns)}
+        check_n_features(len(source.names), len(schema.inputs), "morula")
+        return {column.name: index for index, column in enumerate(schema.inputs)}
 
     indices = {}
     absent = []

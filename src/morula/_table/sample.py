@@ -81,6 +81,18 @@ class ColumnSample:
         self.file_evidence: list[MarkEvidence] | None = None  # for each file, from a full count
         self.number_format = NumberFormat(extended=True)  # must be set before `parsed` is first used
 
+    def with_missing(self, missing_values: frozenset[str]) -> "ColumnSample":
+        """The same cells, of which these further spellings are missing values."""
+        if missing_values <= self.missing_values:
+            return self
+        sample = ColumnSample(self.name, self.cells, self.missing_values | missing_values, self.repeats)
+        sample.order = self.order
+        sample.number_format = self.number_format
+        sample.is_complete = self.is_complete
+        sample.n_unlisted = self.n_unlisted
+        sample.file_evidence = self.file_evidence
+        return sample
+
     @property
     def is_typed(self) -> bool:
         """Whether the cells came as an array of numbers, with no text to parse."""

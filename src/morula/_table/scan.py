@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from morula._limits import MAX_LEVELS, MAX_NUMBER
 from morula._table.cells import Cells, Factor, Value, as_floats, as_text, factorise, n_rows_of
-from morula._table.dates import MAX_DAYS_FROM_1970, days_since_1970
+from morula._table.column_plan import ColumnPlan
+from morula._table.dates import EPOCH, is_number_format, parse_dates
 from morula._table.levels import level_key, missing_mask, missing_text_mask
+from morula._table.multiselect import option_flags
 from morula._table.numbers import parse_plain, parse_rest
-from morula._table.plan import ColumnPlan
 from morula._table.problems import BadCells
 from morula._table.source import Part
 from morula._types import Array
@@ -29,6 +30,7 @@ class Scan(NamedTuple):
     unparsed: dict[str, BadCells]  # words among numbers, which count as missing
     unforeseen: set[str]  # columns with a cell that their plan did not expect
     na_among_numbers: bool
+    unknown_options: dict[str, BadCells]  # the cells of a multi-select column that list an option with no flag
 
 
 class _ParsedColumn(NamedTuple):
@@ -43,10 +45,17 @@ def scan_part(plans: Sequence[ColumnPlan], index: int, part: Part) -> Scan:
     unparsed = {}
     unforeseen = set()
     na_among_numbers = False
+    unknown_options = {}
     loaded = part.cells([plan.column_index for plan in plans])
     for plan, cells in zip(plans, loaded, strict=True):
         parsed = _parse_column(cells, plan, index)
-        columns[plan.name] = _check_limits(_mark_missing(parsed.cells, plan), plan.name)
+        columns[plan.name] = _check_limits(mark_missing(parsed.cells, plan), plan.name)
+        if plan.multi_select is not None:
+            lists = factorise(columns.pop(plan.name))
+            flags, has_unknown = option_flags(lists, plan.multi_select)
+            columns |= flags
+            if any(has_unknown):
+                unknown_options[plan.name] = _first_of(lists, has_unknown)
         if parsed.is_unforeseen:
             unforeseen.add(plan.name)
         if parsed.non_numbers:
@@ -55,7 +64,13 @@ def scan_part(plans: Sequence[ColumnPlan], index: int, part: Part) -> Scan:
             if bad_cells is not None:
                 unparsed[plan.name] = bad_cells
     size = n_rows_of(loaded[-1]) if loaded else 0
-    return Scan(index, size, columns, unparsed, unforeseen, na_among_numbers)
+    return Scan(index, size, columns, unparsed, unforeseen, na_among_numbers, unknown_options)
+
+
+def _first_of(factor: Factor, is_chosen: list[bool]) -> BadCells:
+    """The cells that hold the chosen ones of the factor's values."""
+    rows = np.flatnonzero(factor.spread(is_chosen, bool)[factor.codes])
+    return BadCells(len(rows), str(factor.value_at(rows[0])), int(rows[0]))
 
 
 def check_levels(name: str, count: int) -> None:
@@ -64,6 +79,8 @@ def check_levels(name: str, count: int) -> None:
 
 
 def _parse_column(cells: Cells, plan: ColumnPlan, part_index: int) -> _ParsedColumn:
+    if plan.date_format is not None and is_number_format(plan.date_format):
+        cells = as_text(cells)
     if plan.form == "factor":
         cells = factorise(cells)
     if plan.number_format is None and plan.date_format is None:
@@ -121,16 +138,11 @@ def _replace_words(values: list[Value | None], numbers: list[float]) -> list[Val
 def _parse_text(text: pl.Series, plan: ColumnPlan) -> tuple[Array, bool]:
     """The numbers, and whether some cell is unlike those from which the plan was made."""
     if plan.number_format is None:
-        return _parse_dates(text, plan.date_format or ""), False
+        days = parse_dates(text, plan.date_format or "")
+        return (days if plan.as_of is None else (plan.as_of - EPOCH).days - days), False
     plain = parse_plain(text, plan.number_format.decimal)
     is_unforeseen = plan.expects is not None and _is_unforeseen(text, plain, plan, plan.number_format.decimal)
     return parse_rest(text, plain, plan.number_format).to_numpy(), is_unforeseen
-
-
-def _parse_dates(text: pl.Series, date_format: str) -> Array:
-    # Typed dates arrive in ISO form, whatever form the column had at fit.
-    iso_days = days_since_1970(text, "%Y-%m-%d")
-    return np.where(iso_days > -MAX_DAYS_FROM_1970, iso_days, days_since_1970(text, date_format))
 
 
 def _is_unforeseen(text: pl.Series, plain: pl.Series, plan: ColumnPlan, decimal: str) -> bool:
@@ -162,8 +174,8 @@ def _unparsed_cells(non_numbers: Sequence[BadCells], missing_values: frozenset[s
     return words[0]._replace(n_cells=sum(word.n_cells for word in words))
 
 
-def _mark_missing(cells: Cells, plan: ColumnPlan) -> Cells:
-    """Turn the cells that the user named as missing, such as -999, into None or NaN."""
+def mark_missing(cells: Cells, plan: ColumnPlan) -> Cells:
+    """Turn the plan's missing values, such as -999, into None or NaN."""
     if not plan.missing_values or isinstance(cells, pl.Series):
         return cells
     if isinstance(cells, Factor):

@@ -1,5 +1,6 @@
 """What a fit infers about a table's columns, and keeps in the model."""
 
+import datetime
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -14,8 +15,9 @@ from morula._types import Array
 
 _MAX_LOOKUP_ENTRIES = 10_000_000  # the size past which `Schema.whole_codes` is not built
 
-Kind: TypeAlias = Literal["categorical", "ordinal", "numeric", "date", "id", "text", "constant"]
+Kind: TypeAlias = Literal["categorical", "ordinal", "numeric", "date", "id", "text", "constant", "multi-select"]
 Role: TypeAlias = Literal["fit", "describe", "truth", "weight", "out"]
+View: TypeAlias = Literal["number", "rank", "text", "flag", "date", "iso date"]
 
 # The kinds that are not clustered on unless the user says so, with the reason as a report or a message gives it.
 WHY_LEFT_OUT: dict[str, str] = {
@@ -39,10 +41,31 @@ class Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
     number_format: NumberFormat | None = msgspec.field(default=None, name="number")
     date_format: str | None = None
     keep_case: bool = False
+    label: str = ""  # what a report shows in place of the name
+    question: str = ""  # if it is one of several columns under one question,
+    option: str = ""  # and then its own part of that question
+    level_labels: tuple[str, ...] = ()  # what a report shows for each level, if the levels are a file's codes
+    spellings: dict[str, int] = {}  # by level key, the index of a further level; "" stands for any missing cell
+    is_tick_box: bool = False  # if so, its levels are not ticked and ticked
+    separator: str = ""  # set for the flag of an option, which is no input column: it is cut from column `question`
+    as_of: datetime.date | None = None  # set if its dates are read as days before this one
 
     @property
     def has_levels(self) -> bool:
         return self.kind in ("categorical", "ordinal", "constant")
+
+    @property
+    def is_ranked_words(self) -> bool:
+        return self.kind == "ordinal" and self.number_format is None
+
+    @property
+    def shown_levels(self) -> tuple[Value, ...]:
+        return self.level_labels or self.levels
+
+    @property
+    def input_name(self) -> str:
+        """The name of the input column that holds its cells."""
+        return self.question if self.separator else self.name
 
     @property
     def width(self) -> int:
@@ -69,11 +92,17 @@ class Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
             if code is not None:
                 return code
         key = level_key(value)
-        return MISSING if key in MISSING_SPELLINGS or key in self.missing_values else UNSEEN
+        if key in self.spellings:
+            return FIRST_LEVEL + self.spellings[key]
+        is_missing = key in MISSING_SPELLINGS or key in self.missing_values
+        return self._exact_codes[None] if is_missing else UNSEEN
 
     @cached_property
     def _exact_codes(self) -> dict[Value | None, int]:
-        return dict(zip((None, *self.levels), range(MISSING, self.width), strict=True))
+        codes = dict(zip((None, *self.levels), range(MISSING, self.width), strict=True))
+        if "" in self.spellings:
+            codes[None] = FIRST_LEVEL + self.spellings[""]
+        return codes
 
     @cached_property
     def _keyed_codes(self) -> dict[str, int]:
@@ -92,6 +121,12 @@ class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
     # The field names are keys of the model file, as those of `Column` are.
     columns: tuple[Column, ...]
     named: bool = True  # False if the names were made up
+    row_filter: "RowFilter | None" = msgspec.field(default=None, name="where")
+
+    @cached_property
+    def inputs(self) -> list[Column]:
+        """The columns that the table itself has."""
+        return [column for column in self.columns if not column.separator]
 
     @cached_property
     def fitted(self) -> list[Column]:
@@ -151,5 +186,23 @@ class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     def for_prediction(self) -> "Schema":
         """Without any value of a column that was not fitted."""
-        kept = [column if column.role == "fit" else Column(column.name, column.kind, "out") for column in self.columns]
-        return Schema(tuple(kept), self.named)
+        kept = []
+        for column in self.columns:
+            if column.role == "fit":
+                kept.append(column)
+            elif not column.separator:
+                kept.append(Column(column.name, column.kind, "out"))
+        return Schema(tuple(kept), self.named, self.row_filter)
+
+
+class RowFilter(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """The rows that a model is for."""
+
+    condition: str  # in SQL
+    columns: tuple[Column, ...]  # every input column, with those of the condition as the fitted ones
+    named: bool
+    views: dict[str, tuple[str, View]]  # by its name in the condition, a column's name and what it is compared as
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.columns, self.named)

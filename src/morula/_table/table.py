@@ -1,29 +1,32 @@
 """One pass over a source gives its schema and its rows as blocks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
+import msgspec
 
 from morula._blocks.block import Block
-from morula._blocks.local import Backend, BlockStore
+from morula._blocks.local import Backend
 from morula._blocks.rows import Rows
-from morula._messages import Note
-from morula._table.cells import Factor, Value
+from morula._messages import Note, some_of
+from morula._table.column_plan import ColumnPlan
 from morula._table.encode import encode
-from morula._table.kinds import TableContext, infer_kind
+from morula._table.infer import flag_columns, infer_columns
+from morula._table.kinds import TableContext
 from morula._table.options import ColumnOptions
-from morula._table.plan import ColumnPlan, at_least_one_plan, plan_columns
-from morula._table.problems import BadCells, merge_bad_cells
-from morula._table.scan import Scan, check_levels, scan_part
-from morula._table.schema import Column, Schema
-from morula._table.source import Source, part_jobs
+from morula._table.passes import plan_and_scan
+from morula._table.problems import merge_bad_cells
+from morula._table.row_filter import condition_columns, fit_row_filter, select_rows
+from morula._table.scan import Scan, mark_missing
+from morula._table.schema import Column, RowFilter, Schema
+from morula._table.selection import Selection
+from morula._table.settings import ColumnSetting, column_settings
+from morula._table.source import Source
 from morula._table.table_notes import table_notes
-from morula._table.weights import RowWeights, WeightSummary, check_one_kind_of_weight, row_weights, weight_column
-from morula._types import Array
+from morula._table.weights import RowWeights, checked_weights, row_weights, weight_column, weight_kind
 from morula.errors import MorulaError
 
 
@@ -37,35 +40,60 @@ class Table:
     weight_unit: float = 1.0  # the user's weights are the rows' times this
     weighted: bool = False
     pandas: bool = False  # whether it came from a pandas or Dask frame
-    plans: Sequence[ColumnPlan] = ()
+    plans: Sequence[ColumnPlan] = ()  # one for each input column
     inputs: Sequence[Any] = ()  # the files that it was read from
 
 
-class _PartSummary(NamedTuple):
-    """What the schema takes from one part's scan. The scan itself stays with the backend."""
-
-    size: int
-    values: dict[str, list[Value | None]]  # of each factor, its distinct values
-    orders: dict[str, tuple[Value, ...] | None]  # of each factor, its declared order
-    ranges: dict[str, tuple[float, float]]  # of each numeric column, its lowest and highest value
-    unparsed: dict[str, BadCells]
-    unforeseen: set[str]
-    na_among_numbers: bool
-    weights: WeightSummary
-
-
-class _Pass(NamedTuple):
-    """The outcome of scanning every part."""
-
-    scans: BlockStore
-    summaries: list[_PartSummary]
-    values: dict[str, dict[Value | None, None]]  # by column, its distinct values in all parts, as an ordered set
-
-
 def build_table(source: Source, column_options: ColumnOptions, backend: Backend, sample_weight: Any = None) -> Table:
+    """The table of `build_selected_table`, for callers that do not go back to the source's rows."""
+    table, _ = build_selected_table(source, column_options, backend, sample_weight)
+    return table
+
+
+def build_selected_table(
+    source: Source, options: ColumnOptions, backend: Backend, sample_weight: Any = None
+) -> tuple[Table, Selection]:
+    """The table of the rows that `where` keeps, and which rows of the source those are."""
+    settings = column_settings(source, options)
+    if options.where is None:
+        return _typed_table(source, options, settings, backend, sample_weight), Selection(source)
+
+    row_filter = _row_filter(options.where, source, options, settings, backend)
+    selection = select_rows(row_filter, source, backend, options)
+    if not selection.source.parts:
+        raise MorulaError(f"No row passes `where=`: {options.where!r}.")
+    if sample_weight is not None:
+        sample_weight = checked_weights(sample_weight, selection.n_source_rows)[selection.mask()]
+    table = _typed_table(selection.source, options, settings, backend, sample_weight)
+    schema = msgspec.structs.replace(table.schema, row_filter=row_filter)
+    return replace(table, schema=schema, notes=[*table.notes, *selection.notes]), selection
+
+
+def _row_filter(
+    condition: str, source: Source, options: ColumnOptions, settings: Sequence[ColumnSetting], backend: Backend
+) -> RowFilter:
+    """The condition's columns are typed on all rows, so that it sees numbers, dates and blanks as morula does."""
+    indices = condition_columns(condition, source)
+    own_settings = [
+        replace(setting, role="describe" if index in indices.values() else "out")
+        for index, setting in enumerate(settings)
+    ]
+    own_options = replace(options, as_of=None, describe_dates=True, weight=None, count=None)
+    table = _typed_table(source, own_options, own_settings, backend)
+    names = {written: source.names[index] for written, index in indices.items()}
+    return fit_row_filter(condition, names, table.schema, table.plans)
+
+
+def _typed_table(
+    source: Source,
+    options: ColumnOptions,
+    settings: Sequence[ColumnSetting],
+    backend: Backend,
+    sample_weight: Any = None,
+) -> Table:
     """Plan and scan the columns, infer their kinds, and encode the rows."""
-    check_one_kind_of_weight(column_options, sample_weight)
-    plans, scanned = _plan_and_scan(source, column_options, backend)
+    weights_given_as = weight_kind(options, settings, sample_weight)
+    plans, scanned = plan_and_scan(source, options, settings, backend)
     summaries = scanned.summaries
     sizes = [summary.size for summary in summaries]
     if not sum(sizes):
@@ -73,130 +101,45 @@ def build_table(source: Source, column_options: ColumnOptions, backend: Backend,
     starts = list(accumulate(sizes[:-1], initial=0))
 
     part_weights = [summary.weights for summary in summaries]
-    weights = row_weights(column_options, weight_column(plans), sample_weight, part_weights, sizes)
+    weights = row_weights(weights_given_as, weight_column(plans), sample_weight, part_weights, sizes)
     weight_sums = weights.sums
 
-    context = TableContext(column_options, round(sum(weight_sums)), source.is_bare_array, _na_is_missing(scanned))
-    columns, column_notes = _infer_columns(plans, scanned, context)
-    schema = Schema(columns, source.named)
+    context = TableContext(options, round(sum(weight_sums)), source.is_bare_array, scanned.na_is_missing)
+    planned = infer_columns(plans, settings, scanned, context)
+    columns: list[Column] = []
+    for one in planned:
+        columns += [one.column, *flag_columns(one)]
+    schema = _checked_schema(columns, source)
     unparsed = merge_bad_cells(zip(starts, [summary.unparsed for summary in summaries], strict=True))
-    notes = table_notes(source, schema, column_options, column_notes, unparsed)
+    notes = table_notes(source, schema, planned, settings, unparsed)
 
-    blocks = scanned.scans.view(partial(_encode_block, schema, starts, weights))
+    with_late_codes = [
+        one.plan for one, plan in zip(planned, plans, strict=True) if one.plan.found_missing != plan.found_missing
+    ]
+    blocks = scanned.scans.view(partial(_encode_block, schema, with_late_codes, starts, weights))
     n_categorical = sum(column.has_levels for column in schema.fitted)
     n_numeric = len(schema.fitted) - n_categorical
     rows = Rows.of_table(blocks, sizes, weight_sums, (n_categorical, n_numeric))
     if not weights.are_counts:
         rows = rows.with_survey_weights([part.n_positive for part in weights.summaries])
-    return Table(schema, rows, notes, weights.unit, weights.are_given, source.pandas, plans)
+    return Table(schema, rows, notes, weights.unit, weights.are_given, source.pandas, [one.plan for one in planned])
 
 
-def _plan_and_scan(source: Source, options: ColumnOptions, backend: Backend) -> tuple[list[ColumnPlan], _Pass]:
-    """The pass is made again only if it meets cells that the sample lacked, and they change a plan."""
-    plans = plan_columns(source, options, backend)
-    scanned = _scan_all(source, backend, plans)
-    doubted: set[str] = set()
-    while newly_doubted := _unforeseen_columns(scanned) - doubted:
-        doubted |= newly_doubted
-        earlier_plans = plans
-        plans = plan_columns(source, options, backend, doubted)
-        if not all(map(_parse_alike, earlier_plans, plans)):
-            del scanned  # so that the table is not in memory twice
-            scanned = _scan_all(source, backend, plans)
-    return plans, scanned
+def _checked_schema(columns: list[Column], source: Source) -> Schema:
+    if len(columns) > len(source.names):
+        taken = set(source.names).intersection(column.name for column in columns if column.separator)
+        if taken:
+            raise MorulaError(f"The flag of an option needs the name {some_of(sorted(taken))}. Rename that column.")
+    return Schema(tuple(columns), source.named)
 
 
-def _unforeseen_columns(scanned: _Pass) -> set[str]:
-    names: set[str] = set()
-    for summary in scanned.summaries:
-        names |= summary.unforeseen
-    return names
-
-
-def _parse_alike(first: ColumnPlan, second: ColumnPlan) -> bool:
-    return first._replace(expects=None, note=None) == second._replace(expects=None, note=None)
-
-
-def _scan_all(source: Source, backend: Backend, plans: Sequence[ColumnPlan]) -> _Pass:
-    used = at_least_one_plan([plan for plan in plans if plan.form != "skip"])
-    scans = backend.persist(part_jobs(partial(scan_part, used), source.parts))
-    summaries = []
-    values: dict[str, dict[Value | None, None]] = {}
-    for (summary,) in scans.map_blocks([partial(_summarise_part, weight_column(plans))]):
-        for name, part_values in summary.values.items():
-            values.setdefault(name, {}).update(dict.fromkeys(part_values))
-            check_levels(name, len(values[name]))
-        summaries.append(summary._replace(values={}))  # merged above, and large if kept for every part
-    return _Pass(scans, summaries, values)
-
-
-def _summarise_part(weight_name: str | None, scan: Scan) -> _PartSummary:
-    values = {}
-    orders = {}
-    ranges = {}
-    for name, cells in scan.columns.items():
-        if isinstance(cells, Factor):
-            values[name] = cells.values
-            orders[name] = cells.order
-        else:
-            ranges[name] = _value_range(cells)
-    weights = WeightSummary.of_scan(scan, weight_name)
-    return _PartSummary(
-        scan.size, values, orders, ranges, scan.unparsed, scan.unforeseen, scan.na_among_numbers, weights
-    )
-
-
-def _value_range(numbers: Array) -> tuple[float, float]:
-    """The lowest and the highest, or (inf, -inf) if all are missing."""
-    lowest = np.fmin.reduce(numbers, initial=np.inf)
-    highest = np.fmax.reduce(numbers, initial=-np.inf)
-    return float(lowest), float(highest)
-
-
-def _na_is_missing(scanned: _Pass) -> bool:
-    """Whether the table writes NA for a missing value: it stands among numbers, or in more than one column."""
-    if any(summary.na_among_numbers for summary in scanned.summaries):
-        return True
-    return sum("NA" in values for values in scanned.values.values()) > 1
-
-
-def _infer_columns(
-    plans: Sequence[ColumnPlan], scanned: _Pass, context: TableContext
-) -> tuple[tuple[Column, ...], list[Note]]:
-    columns = []
-    notes = [plan.note for plan in plans if plan.note]
-    orders = scanned.summaries[0].orders
-    for plan in plans:
-        if plan.form == "factor":
-            column, column_notes = infer_kind(plan, scanned.values[plan.name], orders[plan.name], context)
-            notes += column_notes
-        elif plan.form == "numeric":
-            column = _numeric_column(plan, scanned.summaries)
-        else:
-            column = _skipped_column(plan)
-        columns.append(column)
-    return tuple(columns), notes
-
-
-def _numeric_column(plan: ColumnPlan, summaries: list[_PartSummary]) -> Column:
-    lows, highs = zip(*(summary.ranges[plan.name] for summary in summaries), strict=True)
-    lowest, highest = min(lows), max(highs)
-    if lowest >= highest and plan.role == "fit":
-        levels = (lowest,) if lowest == highest else ()
-        return Column(plan.name, "constant", "out", levels)
-    missing_values = tuple(sorted(plan.missing_values))
-    return Column(
-        plan.name, plan.kind or "numeric", plan.role, (), missing_values, plan.number_format, plan.date_format
-    )
-
-
-def _skipped_column(plan: ColumnPlan) -> Column:
-    if plan.kind is not None:
-        return Column(plan.name, plan.kind, "out")
-    return Column(plan.name, "numeric" if plan.number_format else "categorical", "out")
-
-
-def _encode_block(schema: Schema, starts: list[int], weights: RowWeights, scan: Scan) -> Block:
+def _encode_block(
+    schema: Schema, with_late_codes: Sequence[ColumnPlan], starts: list[int], weights: RowWeights, scan: Scan
+) -> Block:
+    """`with_late_codes` are the plans that gained missing codes after the scan."""
+    if with_late_codes:
+        marked: Any = {plan.name: mark_missing(scan.columns[plan.name], plan) for plan in with_late_codes}
+        scan = scan._replace(columns=scan.columns | marked)
     block = encode(schema, scan)._replace(start=starts[scan.part])
     if weights.are_given:
         return block._replace(weights=weights.of_scan(scan))

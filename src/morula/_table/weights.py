@@ -1,20 +1,23 @@
 """Row weights. A count repeats its row; a survey weight changes shares and centres, but is no further evidence."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from morula._messages import some_of
 from morula._table.cells import as_floats
+from morula._table.column_plan import ColumnPlan
 from morula._table.options import ColumnOptions
-from morula._table.plan import ColumnPlan
 from morula._table.scan import Scan
+from morula._table.settings import ColumnSetting
 from morula._types import Array
 from morula.errors import MorulaError
 
 # A mean within this share of the largest weight differs from it only by rounding.
 _EQUAL_WEIGHTS_TOLERANCE = 1e-9
+
+WeightKind: TypeAlias = Literal["weight", "count"] | None  # what the user says that a column of weights holds
 
 
 class WeightSummary(NamedTuple):
@@ -69,10 +72,15 @@ class RowWeights(NamedTuple):
         return as_floats(scan.columns[self.column]) / self.unit
 
 
-def check_one_kind_of_weight(options: ColumnOptions, sample_weight: Any) -> None:
-    n_given = sum(given is not None for given in (options.weight, options.count, sample_weight))
-    if n_given > 1:
+def weight_kind(options: ColumnOptions, settings: Sequence[ColumnSetting], sample_weight: Any) -> WeightKind:
+    """None if no column holds weights. Weights that are given in two ways are refused."""
+    of_weights = [setting for setting in settings if setting.role == "weight"]
+    has_both = options.weight is not None and options.count is not None
+    if has_both or (of_weights and sample_weight is not None):
         raise MorulaError("Give only one of weight, count and sample_weight.")
+    if not of_weights:
+        return None
+    return "count" if of_weights[0].is_count else "weight"
 
 
 def weight_column(plans: Sequence[ColumnPlan]) -> str | None:
@@ -84,7 +92,7 @@ def weight_column(plans: Sequence[ColumnPlan]) -> str | None:
 
 
 def row_weights(
-    options: ColumnOptions, column: str | None, sample_weight: Any, summaries: list[WeightSummary], sizes: list[int]
+    given_as: WeightKind, column: str | None, sample_weight: Any, summaries: list[WeightSummary], sizes: list[int]
 ) -> RowWeights:
     """Decide whether the weights are counts, and choose their unit.
 
@@ -97,12 +105,12 @@ def row_weights(
         summaries = [WeightSummary.of(weights) for weights in by_part]
 
     are_whole = all(part.are_whole for part in summaries)
-    if options.count is not None and not are_whole:
+    if given_as == "count" and not are_whole:
         raise MorulaError(f"The counts in column {column!r} must be whole numbers. For survey weights, use `weight=`.")
     if not any(part.n_positive for part in summaries):
         raise MorulaError("Every row weight is zero. At least one must be positive.")
 
-    are_counts = are_whole and options.weight is None  # no row can be repeated half a time
+    are_counts = are_whole and given_as != "weight"  # no row can be repeated half a time
     unit = 1.0 if are_counts else _mean_weight(summaries)
     return RowWeights(column, by_part, summaries, are_counts, unit)
 

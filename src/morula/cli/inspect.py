@@ -10,16 +10,21 @@ from morula.cli.printing import show
 from morula.cli.spelling import with_flags
 
 _LONGEST_NAME, _LONGEST_EXAMPLE = 40, 20  # characters
+_MAX_LEVELS_SHOWN = 7  # of an order
+_USES = {"fit": "yes", "out": "no", "describe": "described"}
 
 
 @click.command("inspect")
 @click.argument("file")
+@click.option("--write-columns", metavar="FILE", help="Write this reading as a columns file, to edit.")
 @options.json_option
+@options.role_options
+@options.truth_option
 @options.column_options
 @options.file_options
 def command(file: str, as_json: bool, **given: Any) -> None:
-    """Show how FILE is read, and each column's kind. The options override each assumption."""
-    from morula._api.read import inspect
+    """Show how FILE is read: each column's kind and use, and why. The options override each assumption."""
+    from morula._api.inspect import inspect
 
     facts = inspect(file, **options.as_keywords(given))
     show(facts if as_json else _as_text(facts), as_json)
@@ -27,10 +32,13 @@ def command(file: str, as_json: bool, **given: Any) -> None:
 
 def _as_text(facts: dict[str, Any]) -> str:
     from morula._report.text import grid
+    from morula._report.titles import distinct_briefs
 
-    heading = f"{facts['rows']:,} rows, {len(facts['columns']):,} columns"
+    columns = facts["columns"]
+    heading = f"{facts['rows']:,} rows, {len(columns):,} columns"
     about_the_file = "; ".join(f"{name}: {value}" for name, value in facts["file"].items())
-    table = grid([["column", "kind", "blanks", "levels", "used", "examples"], *map(_row_of, facts["columns"])])
+    names = distinct_briefs([column["name"] for column in columns], _LONGEST_NAME)
+    table = grid([["column", "kind", "blanks", "levels", "used", "why", "examples"], *map(_row_of, names, columns)])
     lines = [heading, printable(about_the_file), "", table]
     if facts["notes"]:
         lines.append("")
@@ -38,17 +46,22 @@ def _as_text(facts: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _row_of(column: dict[str, Any]) -> list[str]:
-    from morula._report.wording import brief
-
+def _row_of(name: str, column: dict[str, Any]) -> list[str]:
     kind = column["kind"]
     if column.get("decimal") == ",":
         kind += " (decimal comma)"
-    return [
-        brief(column["name"], _LONGEST_NAME),
-        kind,
-        f"{column['missing']:,}",
-        column.get("levels", ""),
-        "yes" if column["used"] else "no",
-        " | ".join(brief(example, _LONGEST_EXAMPLE) for example in column["examples"]),
-    ]
+    use = _USES.get(column["role"], column["role"])
+    reason = with_flags(column["reason"])
+    return [name, kind, f"{column['missing']:,}", column.get("levels", ""), use, reason, _values(column)]
+
+
+def _values(column: dict[str, Any]) -> str:
+    """Its levels in order or else some examples, and its label if it has one."""
+    from morula._report.titles import brief
+
+    order = list(map(str, column.get("order", ())))
+    if len(order) > _MAX_LEVELS_SHOWN:
+        order[_MAX_LEVELS_SHOWN - 2 : -1] = ["…"]
+    values = [brief(value, _LONGEST_EXAMPLE) for value in order or column["examples"]]
+    text = (" < " if order else " | ").join(values)
+    return f"{text}  ({brief(column['label'])})" if "label" in column else text

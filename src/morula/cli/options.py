@@ -25,6 +25,14 @@ def _columns(name: str, text: str) -> Decorator:
     return click.option(f"--{name}", multiple=True, metavar="COL", help=f"{text} Repeatable.")
 
 
+def _as_flag_values(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    if not values:
+        return ()
+    from morula._types import FlagValue  # only here, since it loads NumPy
+
+    return tuple(map(FlagValue, values))
+
+
 file_options = _all(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by number from 1."),
     click.option("--separator", metavar="CHAR", help="One character, 'tab' or 'whitespace'."),
@@ -40,29 +48,44 @@ cell_options = _all(
     click.option(
         "--blank",
         multiple=True,
-        metavar="TEXT",
-        help="A further spelling of a blank, such as -999. Repeatable.",
+        metavar="[COL=]TEXT",
+        callback=_as_flag_values,
+        help="A further spelling of a blank, such as -999, or Q5=9 for one column. Repeatable.",
     ),
     click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y, for dates used as numbers."),
+    click.option("--as-of", metavar="DATE", help="Cluster on dates, as days before this one, such as 2024-12-31."),
 )
 column_options = _all(
+    _columns("use", "Cluster only on this column. Any COL may be a glob, such as 'Q5_*'."),
+    click.option("--where", metavar="SQL", help="Cluster only the rows that pass, such as \"country = 'UK'\"."),
+    click.option("--columns", metavar="FILE", help="A columns file, as `morula inspect --write-columns` writes it."),
     _columns("ignore", "Leave a column out."),
     _columns("categorical", "Read a column as categories."),
-    _columns("ordinal", "Read a column as ranked categories."),
+    click.option(
+        "--ordinal",
+        multiple=True,
+        metavar="COL[=LOW,...,HIGH]",
+        callback=_as_flag_values,
+        help="Read a column as ranked categories, in this order. Repeatable.",
+    ),
     _columns("numeric", "Read a column, even of dates, as numbers."),
     cell_options,
     click.option(
         "--not-blank",
         multiple=True,
-        metavar="TEXT",
-        help="A spelling that is an answer, such as NA. Repeatable.",
+        metavar="[COL=]TEXT",
+        callback=_as_flag_values,
+        help="A spelling or code that is an answer, such as NA or 99. Repeatable.",
     ),
     click.option("--keep-case", is_flag=True, help="Tell answers apart by letter case."),
 )
-profile_options = _all(
+role_options = _all(
     _columns("describe", "Profile a column without clustering on it."),
     click.option("--weight", metavar="COL", help="Survey weights: they change shares and centres, not the evidence."),
     click.option("--count", metavar="COL", help="How many rows each row stands for."),
+)
+profile_options = _all(
+    role_options,
     click.option("--report", metavar="FILE", help="Write an HTML report."),
     click.option("--name", "names", multiple=True, metavar="N=NAME", help="Name cluster N. Repeatable."),
 )
@@ -70,7 +93,7 @@ output_option = click.option(
     "-o",
     "--output",
     metavar="FILE",
-    help="Write the rows with their clusters: .csv, .parquet, .xlsx, a folder/ or -.",
+    help="Write the rows with their clusters: .csv, .parquet, .xlsx, .sav, a folder/ or -.",
 )
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N")
 truth_option = click.option("--truth", metavar="COL", help="Known labels: left out of the fit, and scored against.")

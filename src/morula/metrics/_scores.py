@@ -308,7 +308,7 @@ def _read_clustering(
 
     def options_for(source: Source) -> ColumnOptions:
         as_categories = range(len(source.names)) if metric == "hamming" else categorical
-        return ColumnOptions(categorical=as_categories, prefer="numeric", keep_constants=True)
+        return ColumnOptions(categorical=as_categories, prefer="numeric", keep_constants=True, keep_cells=True)
 
     table = read_table(X, options_for, sample_weight=sample_weight)
     codes = _encode_labels(labels)
