@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from morula._table.spans import Span, rising_order, span_of_each
 _MIN_LEVELS = 3  # two levels are as far apart in any order
 MAX_LEVELS = 60  # the longest lists of bands have about half as many
 _MAX_DECLARED_LEVELS = 1_000  # if the user says that the column is ranked
+_CACHED_SCALES = 64  # since the items of a battery share their levels
 _MAX_LENGTH = 200  # characters: a longer level is prose
 _MAX_UNIT_LENGTH = 2  # after a number, "m" or "xl" is a unit or a size and not the end of a scale
 
@@ -72,7 +74,11 @@ def rank_levels(words: Collection[str], *, is_ordinal: bool = False) -> Ranking 
         return None
     if not is_ordinal and not _has_key_word(words):
         return None
+    return _ranking(frozenset(words), is_ordinal, min_levels)
 
+
+@lru_cache(maxsize=_CACHED_SCALES)
+def _ranking(words: frozenset[str], is_ordinal: bool, min_levels: int) -> Ranking | None:
     spellings: dict[str, list[str]] = {}
     for word in sorted(words):
         spellings.setdefault(plain_text(word), []).append(word)
