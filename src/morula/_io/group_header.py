@@ -21,7 +21,7 @@ _UNNAMED = re.compile(r"Unnamed: \d+(?:_level_\d+)?")  # what pandas writes for 
 def questions_and_options(grid: list[Row]) -> Header | None:
     """SurveyMonkey's header, if it is at the top of `grid`."""
     questions, options = map(_without_unnamed, grid[:2])
-    marked = [index for index, option in enumerate(options) if option in _NO_OPTION and questions[index]]
+    marked = [index for index, option in enumerate(options) if plain_text(option) in _NO_OPTION and questions[index]]
     lacks_respondent = questions[0] in _RESPONDENT_IDS and not options[0]
     if not marked and not lacks_respondent:
         return None
@@ -42,7 +42,7 @@ def questions_and_options(grid: list[Row]) -> Header | None:
     spread = [
         question if given or option else "" for question, given, option in zip(spread, questions, options, strict=True)
     ]
-    options = ["" if option in _NO_OPTION else option for option in options]
+    options = ["" if plain_text(option) in _NO_OPTION else option for option in options]
     return _header([spread, options], [None, RowKind.OPTIONS])
 
 

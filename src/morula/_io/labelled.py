@@ -19,6 +19,7 @@ from morula._io.inputs import FileState, FoundFile
 from morula._io.labelled_formats import LabelledFormat, catalogue_beside, read_catalogue
 from morula._io.options import FileOptions, NoRowsError
 from morula._io.programs import SAS, Program
+from morula._messages import Note, some_of
 from morula._table.column_info import Code, ColumnInfo
 from morula._table.source import PolarsPart, Source, check_width, pick_columns
 from morula._table.typed import EXACT_WHOLE, OriginalTypes, StoredVariable
@@ -154,6 +155,7 @@ class LabelledFile:
             list(by_name),
             parts,
             info=self._info(columns),
+            notes=_lettered_notes(columns),
             schemas=[{column.name: column.dtype for column in columns}] * len(parts),
             original_types=partial(OriginalTypes, variables={column.name: column.variable for column in columns}),
         )
@@ -216,6 +218,13 @@ def open_labelled(file_format: LabelledFormat, found: FoundFile) -> LabelledFile
     if not metadata.column_names:
         raise NoRowsError("It has no columns.")
     return LabelledFile(file_format, found, state, metadata)
+
+
+def _lettered_notes(columns: list[_Column]) -> list[Note]:
+    names = tuple(column.name for column in columns if column.has_lettered_missing)
+    if not names:
+        return []
+    return [Note("cells", f"Read as a blank: the lettered missing values, such as .a, in {some_of(names)}.", names)]
 
 
 def _questions(metadata: Any) -> dict[str, str]:

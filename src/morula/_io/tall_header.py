@@ -14,7 +14,11 @@ from morula._table.column_info import NO_INFO
 
 def tall_header(grid: list[Row], known: Known, *, may_be_title: bool, may_have_groups: bool) -> Header | None:
     """The header at the top of `grid`, if it has several rows. A first row too sparse for names `may_be_title`."""
-    if len(grid) < 2 or not any(grid[1]):
+    if len(grid) < 2:
+        return None
+    if spaced := _spaced_survey_header(grid, known, may_be_title=may_be_title):
+        return spaced
+    if not any(grid[1]):
         return None
     header = questions_and_options(grid)
     if header is None and not may_be_title:
@@ -34,6 +38,22 @@ def known_names(names: Row, rows: list[Row], known: Known) -> Row:
     choices = [names, *rows, *(_lower_or_upper(upper, lower) for upper, lower in pairwise(rows))]
     fitting = [choice for choice in choices if known.is_header(distinct_names(choice))]
     return max(fitting, key=lambda choice: known.n_columns_among(distinct_names(choice)), default=names)
+
+
+def _spaced_survey_header(grid: list[Row], known: Known, *, may_be_title: bool) -> Header | None:
+    """A survey's header with empty rows in it, as when line ends were doubled."""
+    if all(map(any, grid[:3])):
+        return None
+    filled = [index for index, row in enumerate(grid) if any(row)]
+    is_double_spaced = filled[:4] == [0, 2, 4, 6]
+    if len(filled) < 2 or (may_be_title and not is_double_spaced):
+        return None
+    rows = [grid[index] for index in filled]
+    header = questions_and_options(rows) or (None if may_be_title else ids_and_questions(rows, known))
+    if header is None:
+        return None
+    kind_at = dict(zip(filled, header.kinds, strict=False))
+    return header._replace(kinds=[kind_at.get(index, RowKind.EMPTY) for index in range(max(kind_at) + 1)])
 
 
 def _groups_and_names(grid: list[Row], known: Known, *, may_be_title: bool) -> Header | None:
