@@ -92,6 +92,35 @@ def test_assign_and_explain_stream(table, folder, client):
         )
 
 
+def test_a_survey_gives_the_same_labels_everywhere(tmp_path, client):
+    rng = np.random.default_rng(0)
+    n_rows = 9_000
+    group = rng.integers(2, size=n_rows)
+    rating = 1 + 2 * group + rng.integers(3, size=n_rows)
+    words = np.array(["Never", "Rarely", "Sometimes", "Often", "Always"])[rating - 1]
+    words[-3:] = "-99"  # which no sample of the first rows holds
+    options = np.array(["Bus", "Tram", "Car", "Bike"])
+    survey = {
+        "Q1": np.where(rng.random(n_rows) < 0.05, 9, rating),
+        "Q2": words,
+        "uses": [";".join(options[ticks]) for ticks in rng.random((n_rows, 4)) < 0.2 + 0.4 * group[:, None]],
+        "age": np.where(rng.random(n_rows) < 0.03, 999, rng.integers(12, 80, n_rows)),
+        "joined": np.datetime64("2020-01-01") + 700 * group + rng.integers(600, size=n_rows),
+    }
+    pl.DataFrame(survey).write_csv(path := tmp_path / "survey.csv")
+    places = [{}, {"memory": "100kB"}, {"client": client}]
+    chosen = {"method": "kprototypes", "where": "age >= 18", "as_of": "2024-12-31"}
+    first, *others = (morula.cluster(path, 2, **chosen, **place) for place in places)
+
+    columns = first.model.schema.by_name
+    assert (columns["Q1"].levels, columns["Q2"].kind) == ((1, 2, 3, 4, 5), "ordinal")
+    assert columns["uses: Tram"].role == columns["joined"].role == "fit"
+    assert np.array_equal(first.labels >= 0, (survey["age"] >= 18) & (survey["age"] != 999))
+    for other, place in zip(others, places[1:], strict=True):
+        assert np.array_equal(other.labels, first.labels)
+        assert np.array_equal(morula.assign(first.model, path, **place).labels, first.labels)
+
+
 @pytest.mark.parametrize("persisted", [False, True])
 def test_a_dask_frame(persisted, table, client):
     frame = dd.from_pandas(table.to_pandas(), npartitions=4)

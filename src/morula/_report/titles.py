@@ -32,6 +32,7 @@ def column_titles(columns: Sequence[Column]) -> dict[str, Title]:
     """By name. No two columns get the same title."""
     n_labelled = Counter(column.label for column in columns)
     n_options = Counter(column.option for column in columns)
+    labels = {column.name: column.label for column in columns if column.kind == "multi-select" and column.label}
     long_texts, tiny_texts = [], []
     for column in columns:
         text = column.label or column.name
@@ -40,12 +41,13 @@ def column_titles(columns: Sequence[Column]) -> dict[str, Title]:
         is_worded_option = any(map(str.isalpha, column.option))
         if column.is_tick_box and is_worded_option and column.option not in text:
             text = f"{text}: {column.option}"
-        long_texts.append(_around_option(text, column, BRIEF_LENGTH))
+        question = labels.get(column.question, column.question)
+        long_texts.append(_around_option(text, question, column.option, BRIEF_LENGTH))
         is_known_by_option = is_worded_option and n_options[column.option] == 1 and len(text) > TINY_LENGTH
-        tiny_texts.append(column.option if is_known_by_option else _around_option(text, column, TINY_LENGTH))
+        tiny_text = _around_option(text, question, column.option, TINY_LENGTH)
+        tiny_texts.append(column.option if is_known_by_option else tiny_text)
 
     questions = list(dict.fromkeys(column.question for column in columns))
-    labels = {column.name: column.label for column in columns if column.kind == "multi-select" and column.label}
     question_texts = distinct_briefs([labels.get(question, question) for question in questions], BRIEF_LENGTH)
     question_titles = dict(zip(questions, question_texts, strict=True))
     texts = zip(
@@ -54,12 +56,12 @@ def column_titles(columns: Sequence[Column]) -> dict[str, Title]:
     return {column.name: Title(long, tiny, question_titles[column.question]) for column, long, tiny in texts}
 
 
-def _around_option(text: str, column: Column, max_length: int) -> str:
+def _around_option(text: str, question: str, option: str, max_length: int) -> str:
     """If the text is too long, the question gives way to the option."""
-    if len(text) <= max_length or not (column.question and column.option):
+    if len(text) <= max_length or not (question and option):
         return text
-    room = max(_MIN_QUESTION_LENGTH, max_length - len(column.option) - len(": "))
-    return f"{brief(column.question, room)}: {column.option}"
+    room = max(_MIN_QUESTION_LENGTH, max_length - len(option) - len(": "))
+    return f"{brief(question, room)}: {option}"
 
 
 def distinct_briefs(texts: Sequence[str], max_length: int) -> list[str]:

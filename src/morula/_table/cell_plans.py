@@ -4,6 +4,7 @@ import re
 
 from morula._messages import Note, some_of
 from morula._table.bands import bands_saved_as_dates
+from morula._table.codes_among_words import negative_codes
 from morula._table.column_plan import ColumnPlan
 from morula._table.date_plans import plan_dates
 from morula._table.dates import date_number_format
@@ -29,6 +30,7 @@ from morula.errors import MorulaError
 _CODE_WORDS = {"zip", "zipcode", "postcode", "postal", "plz", "code", "fips"}
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
+_SMALL_CODES = frozenset({-1, 0, 1, 2, 3})
 _ONE_ROW_PER_PERSON = 0.95  # if over this share of the identifiers are distinct, their repeats get no note
 _MAX_FIRST_CODE = 1000  # whole numbers whose lowest is below this may be codes, for a method that prefers categories
 
@@ -36,6 +38,8 @@ _MAX_FIRST_CODE = 1000  # whole numbers whose lowest is below this may be codes,
 def plan_declared(plan: ColumnPlan, sample: ColumnSample, setting: ColumnSetting, options: ColumnOptions) -> ColumnPlan:
     """The plan for a column whose kind the user gave."""
     kind = setting.kind
+    if kind == "categorical" and setting.is_kind_from_file and _are_small_codes(sample):
+        return plan._replace(kind=kind, number_format=sample.number_format)
     if kind == "categorical" or setting.order:
         return plan._replace(kind=kind)
     if kind == "ordinal":
@@ -51,6 +55,13 @@ def plan_declared(plan: ColumnPlan, sample: ColumnSample, setting: ColumnSetting
         raise MorulaError(f"Column {sample.name!r} cannot be read as numbers: it holds {examples}.")
     note = _mixed_units_note(sample, "numbers")
     return plan._replace(form="numeric", kind="numeric", number_format=sample.number_format, note=note)
+
+
+def _are_small_codes(sample: ColumnSample) -> bool:
+    """Such numbers are categorical unasked, so a columns file that says so must not change how they are read."""
+    if not sample.is_numbers or _has_worded_ends(sample) or _are_codes(sample):
+        return False
+    return set(sample.parsed.distinct.tolist()) <= _SMALL_CODES
 
 
 def plan_identifier(plan: ColumnPlan, sample: ColumnSample, source: Source) -> ColumnPlan | None:
@@ -104,7 +115,8 @@ def _has_worded_ends(sample: ColumnSample) -> bool:
     """As "1 - Never", 2, 3, 4 have, however rare the words are."""
     if not sample.parsed.unparsed or sample.n_distinct > FEW_NUMBERS:
         return False
-    return rank_levels(list(map(str, sample.counts))) is not None
+    levels = sample.counts.keys() - negative_codes(sample.counts)
+    return rank_levels(list(map(str, levels))) is not None
 
 
 def _plan_words(plan: ColumnPlan, sample: ColumnSample, source: Source, options: ColumnOptions) -> ColumnPlan:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from morula._blocks.block import block_rows
+from morula._messages import Note
 from morula._table.pandas_rows import PandasPart, index_columns, original_types
 from morula._table.source import MatrixPart, Source, made_up_names, polars_parts
 from morula._table.typed import OriginalTypes, index_of, offsets_of, series_of_arrow
@@ -117,8 +118,17 @@ def _pandas_source(frame: Any) -> Source:
         [str(name) for name in frame.columns.tolist()],
         [PandasPart(rows, index_names) for rows in pieces],
         pandas=True,
+        notes=_header_row_notes(frame),
         original_types=partial(original_types, pieces[0], index_names),
     )
+
+
+def _header_row_notes(frame: Any) -> list[Note]:
+    """A frame's rows all get a label, so those that pandas took from a Qualtrics header cannot be dropped here."""
+    if len(frame) < 2 or not str(frame.iat[1, 0]).startswith('{"ImportId"'):
+        return []
+    text = "The first two rows are the rest of a Qualtrics header. Drop them, or give morula the file itself."
+    return [Note("rows", text)]
 
 
 def _matrix_source(matrix: Array, names: list[str], *, is_bare_array: bool = False) -> Source:

@@ -23,6 +23,7 @@ _CODED_FORMS = [
         rf"{_CODE} ?[(\[]{_LABEL}[)\]]",  # 1 (Never)
         rf"{_CODE}(?:\.0)?[-. ]+{_LABEL}",  # 1-Never
         r"\(?(?P<code>[a-z])(?:\) ?|[.:] | ?= ?| - )(?P<label>.+)",  # a) Never
+        r"[a-z](?P<code>\d\d?)(?:: | - )(?P<label>[a-z].*)",  # P1 - High
         rf"{_LABEL} ?[(\[]{_CODE}[)\]]",  # Strongly agree (5)
         rf"(?P<label>[a-z]\D*?)(?: ?[=:] ?| - |-| ){_CODE}",  # Not at all likely - 0
     )

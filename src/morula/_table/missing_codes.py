@@ -13,15 +13,16 @@ import numpy as np
 from morula._types import Array
 
 _SMALL_NEGATIVE = frozenset(range(-9, 0))
-_COMMON_NEGATIVE = frozenset({-1, -7, -8, -9})
+COMMON_NEGATIVE = frozenset({-1, -7, -8, -9})
 _SINGLE_DIGITS = frozenset({7, 8, 9})
 _ALL_NINES = frozenset(10**digits - 1 for digits in range(2, 10))
 _NEAR_NINES = frozenset(nines - step for nines in _ALL_NINES for step in (1, 2, 3))
 _REPEATED_DIGITS = frozenset(nines // 9 * digit for nines in _ALL_NINES for digit in (6, 7, 8))
-_LARGE = _ALL_NINES | _NEAR_NINES | _REPEATED_DIGITS | {99.9, 999.9, 9999.9, 99.99, 999.99, 9999.99}
-_WITHOUT_SCALE = _SMALL_NEGATIVE | _LARGE | {-code for code in _LARGE}
+LARGE = _ALL_NINES | _NEAR_NINES | _REPEATED_DIGITS | {99.9, 999.9, 9999.9, 99.99, 999.99, 9999.99}
+_WITHOUT_SCALE = _SMALL_NEGATIVE | LARGE | {-code for code in LARGE}
 
 _MAX_SCALE_TOP = 12  # whole numbers from 0 or 1 up to this are a short scale
+_MAX_RATING_TOP = 10  # a short scale that runs higher may as well be a count
 _MIN_TOP_SHARE = 0.03  # of a scale's cells at its highest value; a count thins out, and may skip a value by chance
 _FAR_ABOVE = 2  # a large code lies this many of the column's ranges above its highest number
 _FAR_ABOVE_MONEY = 50  # since 99 and 999 are customary prices too
@@ -37,16 +38,19 @@ _MIN_COLUMNS_SHARING = 3  # so many columns with the same weak code make it stro
 
 _COUNT_WORDS = frozenset(
     "n no nr num number count cnt qty quantity many times kids children siblings dependents dependants visits orders "
-    "purchases calls rooms bedrooms cylinders size days hours months years hour month floor".split()
+    "purchases calls rooms bedrooms cylinders size days hours months years hour month floor nights units items "
+    "seats adults guests passengers employees".split()
 )
 _MONEY_WORDS = frozenset(
     "price prices cost costs fee fees fare amount amt spend spent revenue sales paid payment charge charges total "
-    "subscription plan tier usd eur gbp".split()
+    "subscription plan tier usd eur gbp limit budget refund".split()
 )
+_GOODS_WORDS = frozenset("qty quantity units items stock".split())
 _AMOUNT_WORDS = _COUNT_WORDS | _MONEY_WORDS
-_SCORE_WORDS = frozenset("score scores points mark marks grade percent percentage percentile pct age".split())
+_SCORE_WORDS = frozenset("score scores points mark marks grade percent percentage percentile pct age discount".split())
 _SIGNED_WORDS = frozenset(
-    "change diff difference delta balance profit net gain margin growth offset temp temperature floor lag".split()
+    "change diff difference delta balance profit net gain margin growth offset temp temperature floor lag "
+    "refund qty quantity".split()
 )
 
 
@@ -82,7 +86,7 @@ def count_ends(numbers: Array) -> NumberCounts:
 def may_hold_codes(lowest: float, highest: float, n_values: int | None) -> bool:
     """A quick test on a column's ends. `n_values` counts its distinct values, if they are few."""
     has_gap = n_values is not None and n_values <= highest - lowest + 1
-    return (lowest < 0 and lowest in _WITHOUT_SCALE) or highest in _LARGE or (has_gap and highest in _SINGLE_DIGITS)
+    return (lowest < 0 and lowest in _WITHOUT_SCALE) or highest in LARGE or (has_gap and highest in _SINGLE_DIGITS)
 
 
 def find_codes(columns: Mapping[str, NumberCounts], name_words: Mapping[str, list[str]]) -> dict[str, set[float]]:
@@ -102,7 +106,7 @@ def is_out_of_reach(code: float, lowest: float, highest: float, name_words: list
     """Whether a code that the table uses could be no true value of a column that has not shown it yet."""
     if code < 0:
         return _SIGNED_WORDS.isdisjoint(name_words) and _is_far_below(code, lowest, highest)
-    return code in _LARGE and _is_far_above(code, lowest, highest, name_words)
+    return code in LARGE and _is_far_above(code, lowest, highest, name_words)
 
 
 def _is_far_below(code: float, lowest: float, highest: float) -> bool:
@@ -131,7 +135,7 @@ class _Column:
         while len(self.rest) > 1 and self.rest[0] < 0 and self.rest[0] in _WITHOUT_SCALE:
             self.below.append(self.rest.pop(0))
         self.above: list[float] = []
-        while len(self.rest) > 1 and self.rest[-1] in _LARGE:
+        while len(self.rest) > 1 and self.rest[-1] in LARGE:
             self.above.insert(0, self.rest.pop())
 
     def codes(self) -> Iterator[tuple[float, bool]]:
@@ -151,16 +155,29 @@ class _Column:
         """Such as 99 and 999. One that is near the other numbers is one of them."""
         while self.above and not _is_far_above(self.above[0], self.rest[0], self.rest[-1], self.name_words):
             self.rest.append(self.above.pop(0))
-        if self._end_in_nine():
+        if self._end_in_nine() or self._are_round_percentages():
             self.rest += self.above
             return
         low_codes = [code for code in self.above if code < _LOW_CODE]
         for code in self.above if self._are_few(low_codes) else self.above[len(low_codes) :]:
             is_repeated = self.numbers.counts[code] >= _MIN_REPEATS
             if code < _LOW_CODE:
-                yield code, self._is_short_scale or (is_repeated and self.numbers.are_whole)
+                stands_out = self._is_short_scale or (is_repeated and self.numbers.are_whole)
+                yield code, stands_out and not self._may_be_high_count(code)
             else:
                 yield code, self._is_short_scale or is_repeated or code in _ALL_NINES
+
+    def _may_be_high_count(self, code: float) -> bool:
+        """An order of 96 or a stay of 77 days is possible. With 99 beside it, it is one of a set of codes."""
+        if 99 in self.above:
+            return False
+        thins_out = self.numbers.counts[code] < _MIN_REPEATS and self.rest[-1] > _MAX_RATING_TOP
+        return thins_out or not _GOODS_WORDS.isdisjoint(self.name_words)
+
+    def _are_round_percentages(self) -> bool:
+        """As the discounts 0, 5 and 10 are, which are no scale of 0 to 10."""
+        is_low = all(code < _LOW_CODE for code in self.above)
+        return is_low and not _SCORE_WORDS.isdisjoint(self.name_words) and all(number % 5 == 0 for number in self.rest)
 
     def _are_few(self, codes: list[float]) -> bool:
         """Unlike the upper group of a column that holds 1, 2, 8 and 9 in equal parts."""
@@ -176,9 +193,12 @@ class _Column:
     def _negative_codes(self) -> Iterator[tuple[float, bool]]:
         small = [code for code in self.below if code in _SMALL_NEGATIVE]
         lowest, highest = self.rest[0], self.rest[-1]
+        # Among refunds or debits, -99 is a price like any other.
+        are_debits = lowest < 0 and highest <= 0 and not _MONEY_WORDS.isdisjoint(self.name_words)
         for code in self.below:
             if code not in small and _is_far_below(code, min([lowest, *small]), highest):
-                yield code, self.numbers.counts[code] >= _MIN_REPEATS or -code in _ALL_NINES or self._is_short_scale
+                stands_out = self.numbers.counts[code] >= _MIN_REPEATS or -code in _ALL_NINES or self._is_short_scale
+                yield code, stands_out and not are_debits
         if small and lowest >= 0 and len(self.rest) > 1 and _SIGNED_WORDS.isdisjoint(self.name_words):
             yield from self._small_negative_codes(small)
 
@@ -199,7 +219,7 @@ class _Column:
             is_spike = count >= max(_MIN_REPEATS, _SPIKE * usual_count)
             is_apart = lowest - codes[-1] > 1 + _APART_SHARE * (highest - lowest)
             if has_gap or highest > _WIDE_RANGE:
-                yield code, code in _COMMON_NEGATIVE and (is_spike or (is_apart and count >= _MIN_REPEATS))
+                yield code, code in COMMON_NEGATIVE and (is_spike or (is_apart and count >= _MIN_REPEATS))
 
     def _single_digit_codes(self) -> Iterator[tuple[float, bool]]:
         """7, 8 and 9 after a gap in a scale that has no other gap."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from morula._table.codes_among_words import are_the_only_numbers, negative_codes
 from morula._table.column_info import ColumnInfo
 from morula._table.levels import level_key
 from morula._table.non_answers import non_answers
@@ -33,6 +34,8 @@ def add_missing_values(
         spellings = [] if setting.lists_all_missing else declared_missing(setting.info)
         if words.get(index):
             spellings += _codes_among_numbers(sample, words[index], letters)
+        if setting.finds_missing_codes:
+            spellings += [code for code in _negative_codes_among_words(sample, setting) if code not in spellings]
         spellings = [spelling for spelling in spellings if not _is_answer(spelling, setting)]
         if spellings:
             # A sample compares its cells in lower case, and a column compares their keys.
@@ -61,6 +64,17 @@ def _is_answer(spelling: str, setting: ColumnSetting) -> bool:
     key = level_key(spelling)
     labels = [label for code, label in setting.info.value_labels.items() if level_key(code) == key]
     return not setting.answers.isdisjoint([key, *map(level_key, labels)])
+
+
+def _negative_codes_among_words(sample: ColumnSample, setting: ColumnSetting) -> list[str]:
+    """Those that would hide what the other cells are: free text, say, or numbers with units."""
+    if sample.is_typed or not sample.number_share or sample.plain_mark or setting.info.value_labels:
+        return []
+    codes = negative_codes(sample.counts)
+    may_be_tick_box = sample.n_distinct - len(codes) == 1  # in which the code says "not ticked"
+    if not codes or may_be_tick_box or not are_the_only_numbers(codes, sample.counts):
+        return []
+    return [str(code).strip() for code in codes]
 
 
 def _words_among_numbers(sample: ColumnSample) -> list[str]:

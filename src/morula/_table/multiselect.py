@@ -13,9 +13,10 @@ from morula._table.personal import is_personal
 
 # In the order in which they are tried. Those of the second line also occur inside ordinary words and numbers.
 _PLAIN_MARKS = (";", "|", "\n")
-_MARKS = (*_PLAIN_MARKS, ",", "/", "+", " ")
+_TIGHT_COMMA = ", with no space after it"  # as in "Yes, at home,Yes, at work"
+_MARKS = (*_PLAIN_MARKS, ",", _TIGHT_COMMA, "/", "+", " ")
 _ANY_MARK = re.compile(r"[;|\n,/+]")
-_LIST_SIGNS = " \t\r'\"#"  # around an option in ['a', 'b'], and in SharePoint's a;#b
+_LIST_SIGNS = " \t\r'\""  # around an option in ['a', 'b']
 _BRACKETS = ("[]", "{}")
 _SMALL_CODE = re.compile(r"[1-9]\d?")
 
@@ -48,16 +49,24 @@ def find_multi_select(name: str, words: Mapping[str, float], *, is_declared: boo
     """`words` are a column's distinct cells with their counts. None unless they are lists of recurring options."""
     text = "\0".join(words)
     for mark in _MARKS:
-        if mark in text:
+        if _holds_mark(text, mark):
             lists = _Lists(words, mark)
             if is_declared or lists.are_options():
                 return lists.as_multi_select(name)
     return _Lists(words, _MARKS[0]).as_multi_select(name) if is_declared else None
 
 
+def _holds_mark(text: str, mark: str) -> bool:
+    if mark == _TIGHT_COMMA:
+        return 0 < text.count(", ") < text.count(",")
+    return mark in text
+
+
 @cache
 def _splitter(mark: str) -> re.Pattern[str]:
     """A mark inside round brackets, as in "Pets (cats, dogs)", splits nothing."""
+    if mark == _TIGHT_COMMA:
+        return re.compile(r"(?:\([^()]*\)|, |[^,])+")
     return re.compile(rf"(?:\([^()]*\)|[^{re.escape(mark)}])+")
 
 
@@ -65,7 +74,7 @@ def _split(cell: str, mark: str) -> list[str]:
     cell = cell.strip()
     if cell[:1] + cell[-1:] in _BRACKETS:
         cell = cell[1:-1]
-    items = (item.strip(_LIST_SIGNS) for item in _splitter(mark).findall(cell))
+    items = (item.strip(_LIST_SIGNS).lstrip("#") for item in _splitter(mark).findall(cell))  # SharePoint writes a;#b
     return [item for item in items if item]
 
 
@@ -134,7 +143,13 @@ class _Lists:
             are_plain_words = all(key == self.spellings[key] and key.replace("_", "").isalnum() for key in self.common)
             are_many = len(combinations) >= _COMBINATIONS_PER_SPACED_OPTION * n_options
             return are_plain_words and are_many and len(sizes) > 2 and self._keep_one_order()
-        return len(combinations) > n_options > 1 and (self.mark == "," or len(sizes) > 1)
+        if not len(combinations) > n_options > 1:
+            return False
+        if self.mark in (",", _TIGHT_COMMA):
+            return True
+        n_pairs = sum(len(options) == 2 for options in combinations)
+        joins_only_neighbours = max(sizes) == 2 and n_pairs < n_options and n_options > 2  # as S/M and M/L do
+        return len(sizes) > 1 and not joins_only_neighbours
 
     def _keep_one_order(self) -> bool:
         """As a form lists its options, and prose does not list its words."""
@@ -164,7 +179,7 @@ class _Lists:
         return phrases
 
     def as_multi_select(self, name: str) -> MultiSelect:
-        joint = ", " if self.mark == "," else self.mark
+        joint = {",": ", ", _TIGHT_COMMA: ","}.get(self.mark, self.mark)
         options = [joint.join(self.spellings[key] for key in phrase) for phrase in self._phrases()]
         flags = {f"{name}: {option}": option for option in options}
         return MultiSelect(self.mark, flags, len(self.ticks) - len(self.common))

@@ -162,6 +162,12 @@ def _new_unit(name: str, sample: ColumnSample, at_fit: NumberFormat) -> str:
     return units[0] if units else ""
 
 
+def _index_by_label(name: str, source: Source) -> int | None:
+    """A name that SPSS or Stata does not allow was changed when the file was written, and became the label."""
+    labelled = [other for other, info in source.info.items() if info.label == name]
+    return source.names.index(labelled[0]) if len(labelled) == 1 else None
+
+
 def _match_columns(schema: Schema, source: Source) -> dict[str, int]:
     """Each fitted column's index in the source: by name where both sides have names, else by position."""
     index_by_name = {name: index for index, name in enumerate(source.names)}
@@ -177,6 +183,8 @@ def _match_columns(schema: Schema, source: Source) -> dict[str, int]:
     absent = []
     for name in wanted:
         index = index_by_name[name] if name in index_by_name else match_name(name, source.names)
+        if index is None:
+            index = _index_by_label(name, source)
         if index is None:
             absent.append(name)
         else:

@@ -14,7 +14,7 @@ _HINTS = (
     "know refus prefer rather declin answer respon reply stated asked skip ascert inapp wish want chose choose".split()
 )
 _SHORT_HINT = re.compile(
-    r"^ *\.[a-z](?![a-z])|(?<![a-z])(?:dk|dnk|idk|re?f|n[rs]|[ni]ap|pnt[sa]|unk)(?![a-z])|dkna", re.M
+    r"^ *\.[a-z](?![a-z])|(?<![a-z])(?:dk|dnk|idk|re?f|n[rs]|[ni]ap|pnt[sa]|unk|nask|asku|navu)(?![a-z])|dkna", re.M
 )
 
 
@@ -36,7 +36,7 @@ def non_answers(words: Collection[str], *, beside_numbers: bool = False) -> set[
 
     counted = {OptOut.NON_ANSWER}
     has_abbreviation = OptOut.ABBREVIATION in found.values()
-    if has_abbreviation and len(words) <= MAX_LEVELS and _are_closed_answers({*texts.values(), *neighbours}):
+    if has_abbreviation and len(words) <= MAX_LEVELS and are_closed_answers(words):
         counted.add(OptOut.ABBREVIATION)
     return {word for word, text in texts.items() if found.get(text) in counted}
 
@@ -53,8 +53,9 @@ def _suspects(words: Collection[str]) -> list[str]:
     return suspects
 
 
-def _are_closed_answers(texts: set[str]) -> bool:
+def are_closed_answers(words: Collection[str]) -> bool:
     """Whether, opt-outs aside, the levels are yes and no, two other opposites, a scale, or numbers."""
+    texts = set(map(plain_text, words))
     answers = texts - find_opt_outs(texts).keys()
     labels = {split_code(text).label for text in answers}
     are_numbers = labels == {""}

@@ -26,12 +26,16 @@ _NON_ANSWER = re.compile(
     rf" {_TO_TELL}|no (?:answer|response|reply)(?: given| provided)?|non ?response|unanswered|did not answer"
     rf"|not (?:answered|stated|asked|ascertained)|(?:legitimate|valid) skip|question not asked){_THE_QUESTION}"
 )
-_ABBREVIATIONS = frozenset("dk|rf|ref|nr|nap|iap|dnk|pnts|pnta|unk|ns|idk|dkna|dk na|dk ref|declined".split("|"))
+_ABBREVIATIONS = frozenset(
+    "dk|rf|ref|nr|nap|iap|dnk|pnts|pnta|unk|nask|asku|navu|ns|idk|dkna|dk na|dk ref|declined".split("|")
+)
 _HESITATION = rf"{_SPEAKER}(?:not sure|unsure|no opinion|can not (?:say|choose|decide|tell)|(?:hard|difficult) to say)"
+_NOT_DECIDED = rf"{_SPEAKER}not (?:yet )?decided(?: yet)?"
 _NEVER_HEARD = rf"{_SPEAKER}(?:never|not) heard(?: enough)?{_IT}"
 _NEVER_USED = rf"{_SPEAKER}(?:(?:do|did) )?(?:never|not) (?:used?|tried|try|seen|visited|attend(?:ed)?){_IT}"
 _OFF_SCALE = re.compile(
-    rf"{_HESITATION}|{_NEVER_HEARD}|{_NEVER_USED}|{_SPEAKER}(?:unfamiliar|na|unknown|missing|no idea|no comment|no data"
+    rf"{_HESITATION}|{_NOT_DECIDED}|{_NEVER_HEARD}|{_NEVER_USED}"
+    rf"|{_SPEAKER}(?:unfamiliar|na|unknown|missing|no idea|no comment|no data"
     r"|not (?:applicable|available|known|specified|reported|recorded|provided|given|disclosed|rated|assessed)"
     r"|unspecified|undisclosed|unrated|(?:it |this )?(?:does|did) not apply|no basis (?:to judge|for judge?ment)"
     r"|(?:can not|unable to|do not know enough to) (?:rate|judge|assess|answer|say)"
@@ -54,7 +58,8 @@ _STATUS = (
     r"|passed|failed|succeeded|success|in progress|responded|replied|response|remission|improved|increased)\b"
     r"|^(?:complete|completed|done|pass|fail|failure|error|ok|running|open|closed|issued|paid|given|taken|sent|returned"
     r"|shipped|signed|administered|vaccinated|enrolled|admitted|attended|agreed|correct|incorrect|played|interested"
-    r"|contacted|reached|interview|interviewed|stable disease|asked|stated|applicable)$"
+    r"|contacted|reached|interview|interviewed|stable disease|asked|stated|applicable"
+    r"|sale|no sale|sold|won|lost|converted|booked|appointment(?: set| booked)?)$"
 )
 _OUTCOME = (
     r"refus(?:ed|al|e)|declined|skipped|no (?:answer|response|reply)|non ?response|unanswered|inapplicable"

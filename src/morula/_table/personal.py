@@ -61,7 +61,7 @@ _PEOPLE = frozenset(
 )
 _PEOPLE_ALONE = frozenset("patient customer client user respondent participant subject person visitor id".split())
 _NUMBERED_BY = frozenset("id ids no nr num number key code ref uuid guid hash identifier #".split())
-_PERSON_CODES = frozenset({"pid", "uid", "mrn", "usubjid"})
+_PERSON_CODES = frozenset({"pid", "uid", "mrn", "usubjid", "recordid"})
 _CONTACT_WORDS = frozenset(
     "phone telephone tel mobile cell cellphone fax msisdn whatsapp ssn sin nino bsn cpf pesel aadhaar nhs "
     "passport iban pan ip".split()

@@ -9,13 +9,12 @@ from collections.abc import Collection, Mapping, Sequence
 from morula._blocks.local import Backend
 from morula._table.cell_plans import plan_declared, plan_from_cells, plan_identifier
 from morula._table.census import count_columns
+from morula._table.codes_among_words import negative_codes
 from morula._table.column_plan import ColumnPlan, with_expectation
 from morula._table.conclusive import is_conclusive
 from morula._table.date_plans import parses_dates
 from morula._table.formats import choose_formats
-from morula._table.identifiers import (
-    holds_personal_values,
-)
+from morula._table.identifiers import holds_personal_values
 from morula._table.levels import level_key
 from morula._table.missing_words import add_missing_values
 from morula._table.multiselect import MultiSelect, find_multi_select, may_be_multi_select
@@ -50,19 +49,8 @@ def plan_columns(
             plans.append(_with_role(plan._replace(missing_values=setting.missing_values), setting))
         return plans
 
-    samples = sample_columns(source, range(len(source.names)), frozenset())
-    found_missing = add_missing_values(samples, settings)
-    # The other columns are left out or taken as they are spelt, whatever their cells are.
+    samples, found_missing = _conclusive_samples(source, options, settings, backend, doubted)
     undecided = [index for index in samples if _depends_on_cells(settings[index])]
-    in_doubt = {}
-    for index in undecided:
-        if source.names[index] in doubted or not _sample_decides(samples[index], settings[index], source, options):
-            in_doubt[index] = samples[index]
-    counted = count_columns(source, backend, in_doubt)
-    for index, words in add_missing_values(counted, settings).items():
-        found_missing[index] = tuple(sorted({*found_missing.get(index, ()), *words}))
-    samples |= counted
-
     questions = {index: _multi_select(samples[index], settings[index], options) for index in undecided}
     marks = _choose_number_formats([samples[index] for index in undecided if not questions[index]], source, options)
     bookkeeping = {} if source.is_bare_array else bookkeeping_columns(source.names)
@@ -84,7 +72,30 @@ def plan_columns(
     return plans
 
 
+def _conclusive_samples(
+    source: Source,
+    options: ColumnOptions,
+    settings: Sequence[ColumnSetting],
+    backend: Backend,
+    doubted: Collection[str],
+) -> tuple[dict[int, ColumnSample], dict[int, tuple[str, ...]]]:
+    """By column index, a sample or else a count of all rows, and the missing values that were found in it."""
+    samples = sample_columns(source, range(len(source.names)), frozenset())
+    found_missing = add_missing_values(samples, settings)
+    in_doubt = {}
+    for index, sample in samples.items():
+        if not _depends_on_cells(settings[index]):
+            continue
+        if sample.name in doubted or not _sample_decides(sample, settings[index], source, options):
+            in_doubt[index] = sample
+    counted = count_columns(source, backend, in_doubt)
+    for index, words in add_missing_values(counted, settings).items():
+        found_missing[index] = tuple(sorted({*found_missing.get(index, ()), *words}))
+    return samples | counted, found_missing
+
+
 def _depends_on_cells(setting: ColumnSetting) -> bool:
+    """False for a column that is left out or taken as it is spelt, whatever its cells are."""
     return setting.role != "out" and not (setting.kind == "categorical" and setting.is_kind_by_name)
 
 
@@ -97,14 +108,25 @@ def _sample_decides(sample: ColumnSample, setting: ColumnSetting, source: Source
 
 def _multi_select(sample: ColumnSample, setting: ColumnSetting, options: ColumnOptions) -> MultiSelect | None:
     if setting.kind == "multi-select":
-        return find_multi_select(sample.name, {str(cell): n for cell, n in sample.counts.items()}, is_declared=True)
+        return find_multi_select(sample.name, _listed_cells(sample, setting), is_declared=True)
     if setting.kind or setting.keeps_cells or sample.is_typed or sample.order:
         return None
     if sample.number_share and (sample.plain_mark == "." or options.decimal == ","):
         return None
     if not may_be_multi_select(sample.texts) or sample.is_dates:
         return None
-    return find_multi_select(sample.name, {str(cell): count for cell, count in sample.counts.items()})
+    return find_multi_select(sample.name, _listed_cells(sample, setting))
+
+
+def _listed_cells(sample: ColumnSample, setting: ColumnSetting) -> dict[str, float]:
+    """The cells that may list options, with their counts."""
+    codes = _codes_among_lists(sample, setting)
+    return {str(cell): count for cell, count in sample.counts.items() if str(cell) not in codes}
+
+
+def _codes_among_lists(sample: ColumnSample, setting: ColumnSetting) -> set[str]:
+    codes = negative_codes(sample.counts) if setting.finds_missing_codes else set()
+    return {str(code) for code in codes if level_key(code) not in setting.answers}
 
 
 def _choose_number_formats(
@@ -131,8 +153,9 @@ def _plan_column(
 
 
 def _plan_options(plan: ColumnPlan, question: MultiSelect, sample: ColumnSample, setting: ColumnSetting) -> ColumnPlan:
-    """A cell that only says "Don't know" is missing, and no option."""
+    """A cell that only says "Don't know" or -99 is missing, and no option."""
     words = non_answers(sample.texts) if setting.finds_missing_codes else set()
+    words |= _codes_among_lists(sample, setting)
     keys = set(map(level_key, words)) - setting.answers
     options = {name: option for name, option in question.options.items() if level_key(option) not in keys}
     return plan._replace(

@@ -93,6 +93,8 @@ _PLATFORMS = (
             "redcapdataaccessgroup",
             "surveyidentifier surveytimestamp",
             "repeatinstrument repeatinstance",
+            "recordid surveytimestamp",
+            "recordid eventname complete",
         ),
         fields={
             "timing": "surveytimestamp",
@@ -217,6 +219,8 @@ _DISPLAY_ORDER = re.compile(
     r"[_.]DO(?:[_.]|$)|^DO[-_.](?:Q|BR|BL)[-_.]|^(?:q|fl_)\d[\d_.]*_do(?:_|$)|Display.Order|_display_order"
 )
 _NUMBERED_DISPLAY_ORDER = re.compile(r"(?i)(?:q|fl_)\d[\d_.]*_do(?:_|$)")
+_NPS_GROUP = "_NPS_GROUP"
+_REDCAP_STATUS_LABEL = re.compile(r"Complete\?(?:[_.]\d+)?")  # numbered, where the table has several forms
 _LIMESURVEY_TIMER = re.compile(r"^(?:grouptime|questiontime)|\dtime$")
 
 _MIN_QUESTIONS = 2  # beside a first column named Timestamp, for a table to be from Google Forms
@@ -276,6 +280,7 @@ def _question_fields(names: Sequence[str], keys: list[str], shown: set[str]) -> 
     if "Qualtrics" in shown:
         reasons |= _siblings(names, keys, _BROWSER, "Qualtrics device", is_shown=False)
         reasons |= {name: "display order" for name in names if _DISPLAY_ORDER.search(name)}
+        reasons |= {name: "Qualtrics' grouping of a score" for name in names if _is_group_of_score(name, names)}
     else:
         reasons |= {name: "display order" for name in names if _NUMBERED_DISPLAY_ORDER.match(name)}
     if "LimeSurvey" in shown and not {"interviewtime", "totaltime"}.isdisjoint(keys):
@@ -284,6 +289,11 @@ def _question_fields(names: Sequence[str], keys: list[str], shown: set[str]) -> 
             if _LIMESURVEY_TIMER.search(key):
                 reasons[name] = "LimeSurvey timing"
     return reasons
+
+
+def _is_group_of_score(name: str, names: Sequence[str]) -> bool:
+    """Detractor, passive or promoter: it would count the score beside it twice."""
+    return name.endswith(_NPS_GROUP) and name.removesuffix(_NPS_GROUP) in names
 
 
 def _siblings(
@@ -307,6 +317,9 @@ def _is_whole_group(names: list[str], ending: re.Pattern[str]) -> bool:
 
 def _redcap_forms(names: Sequence[str], *, is_shown: bool = False) -> dict[str, str]:
     """REDCap ends each form with `form_complete`, and starts one that is a survey with `form_timestamp`."""
+    labelled = list(filter(_REDCAP_STATUS_LABEL.fullmatch, names))
+    if labelled and (is_shown or names[0] == "Record ID"):
+        return dict.fromkeys(labelled, "REDCap status")
     forms = [name.removesuffix("_complete") for name in names if name.endswith("_complete")]
     if not forms:
         return {}

@@ -63,7 +63,7 @@ def fit_row_filter(condition: str, names: Mapping[str, str], schema: Schema, pla
     views: dict[str, tuple[str, View]] = {}
     for written, name in names.items():
         column = typed[name]
-        candidates = _views_of(column)
+        candidates: list[View] = ["flag"] if _is_compared_with_truth(written, condition, column) else _views_of(column)
         fitting = (view for view in candidates if not _type_error(expression, dtypes | {written: _dtype(column, view)}))
         view = next(fitting, candidates[0])
         views[written] = (name, view)
@@ -123,10 +123,18 @@ def _as_typed(column: Column, plan: ColumnPlan) -> Column:
     return msgspec.structs.replace(column, missing_values=missing_values, number_format=number_format)
 
 
+def _is_compared_with_truth(written: str, condition: str, column: Column) -> bool:
+    """As in `done = true`, which polars allows of text too, but then holds only of that very spelling."""
+    comparison = rf'(?<!\w){re.escape(written)}"?\s*(?:==?|!=|<>|is not|is)\s*(?:true|false)\b'
+    return column.has_levels and re.search(comparison, condition, re.IGNORECASE) is not None
+
+
 def _views_of(column: Column) -> list[View]:
     if column.date_format is not None:
         return ["date", "iso date", "number"]
-    if column.number_format is not None or column.is_tick_box:
+    if column.is_tick_box:
+        return ["number", "text", "flag"]
+    if column.number_format is not None:
         return ["number", "flag", "text"] if column.levels == (0, 1) else ["number", "text"]
     if column.is_ranked_words:
         return ["rank", "number", "text"]
@@ -170,6 +178,8 @@ def _viewed(cells: Factor | Array, column: Column, view: View, literals: list[st
     factor = factorise(cells)
     # A word equals a literal that it differs from only in case or padding, as two such words are one level.
     literal_of = {level_key(literal): literal for literal in literals}
+    if column.is_tick_box:  # its marks are read as 0 and 1, and so are the literals that spell them
+        literal_of |= {str(column.spellings[key]): literal_of[key] for key in literal_of.keys() & column.spellings}
     levels = column.levels if view in ("number", "flag") else column.shown_levels
     values: list[Value | None] = []
     for value, code in zip(factor.values, column.codes_of(factor.values), strict=True):

@@ -92,8 +92,10 @@ LISTED_SCALES = [
         ),
         (
             "quality",
-            "far below average, well below average|below average|average"
-            "|above average|far above average, well above average",
+            "far below average, well below average, much below average|below average, moderately below average,"
+            "somewhat below average|slightly below average|average, about average|slightly above average"
+            "|above average, moderately above average, somewhat above average"
+            "|far above average, well above average, much above average",
         ),
         (
             "severity",

@@ -39,6 +39,7 @@ _ROMAN = {
     tens * "x" + units: 10 * tens + number for tens in range(4) for number, units in enumerate(["", *_ROMAN_UNITS])
 }
 _STAGE = re.compile(r"(?:stage|grade) ?(\d\d?|[ivx]+) ?([a-d]?)(\d?)|(\d\d?)(?:st|nd|rd|th) grade")
+_MARK_OUT_OF = re.compile(r"(\d+(?:\.\d+)?) (?:/|out of) (\d+)")
 _NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:,\d{3})*(?:\.\d+)?")
 
 # A scale holds a digit or one of these words, so most categories are passed over at a glance.
@@ -129,10 +130,19 @@ def _hesitant_middle(answers: list[str], opt_outs: Collection[str]) -> list[str]
 def _order_of(texts: list[str], is_ordinal: bool) -> _Order | None:
     if order := rank_bands(texts):  # first, since "1 - 5 years" looks like a code with a label
         return _Order(order, _BANDS)
-    found = _by_codes(texts, is_ordinal) or _by_wording(texts) or _by_bare_ends(texts)
+    found = _by_marks(texts) or _by_codes(texts, is_ordinal) or _by_wording(texts) or _by_bare_ends(texts)
     if found is None and is_ordinal:
         return _by_wording(texts, is_ordinal=True) or _by_any_sequence(texts)
     return found
+
+
+def _by_marks(texts: list[str]) -> _Order | None:
+    """The order of "3 / 10" and "7 / 10", as a quiz gives its scores. Without spaces, they may be days of a month."""
+    matches = [match for text in texts if (match := _MARK_OUT_OF.fullmatch(text))]
+    if len(matches) < len(texts) or len({match[2] for match in matches}) > 1:
+        return None
+    matches.sort(key=lambda match: float(match[1]))
+    return _Order([match[0] for match in matches], f"marks out of {matches[0][2]}")
 
 
 def _by_wording(texts: Collection[str], is_ordinal: bool = False) -> _Order | None:

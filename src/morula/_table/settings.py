@@ -39,6 +39,7 @@ class ColumnSetting:
     is_count: bool = False  # for the role of weight
     is_kind_by_name: bool = False  # if only a glob gave the kind, an identifier is still left out
     is_kind_from_file: bool = False
+    has_unused_order: bool = False  # whether a columns file gave an order beside the kind categorical
     lists_all_missing: bool = False  # whether a columns file gave `missing_values`
     keeps_cells: bool = False  # if so, no missing codes, tick boxes or bookkeeping are looked for
     info: ColumnInfo = field(default=NO_INFO)
@@ -98,6 +99,7 @@ def _apply_entry(setting: ColumnSetting, entry: ColumnEntry, is_exact: bool) -> 
         setting.order = tuple(entry.order or ()) if kind == "ordinal" else ()
         setting.is_kind_by_name = is_exact
         setting.is_kind_from_file = True
+        setting.has_unused_order = kind == "categorical" and bool(entry.order)
     if entry.blanks is not None:
         setting.missing_values = keys_of(entry.blanks)
         setting.lists_all_missing = True
@@ -144,7 +146,7 @@ def _apply_kinds(settings: list[ColumnSetting], options: ColumnOptions, finder: 
         setting.kind = kind
         setting.order = order or (setting.order if kind == "ordinal" else ())
         setting.is_kind_by_name = match.is_exact
-        setting.is_kind_from_file = False
+        setting.is_kind_from_file = setting.has_unused_order = False
 
 
 def _orders(ordinal: Any, finder: ColumnFinder) -> Iterator[tuple[Match, tuple[Value, ...]]]:

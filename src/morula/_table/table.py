@@ -74,10 +74,12 @@ def _row_filter(
 ) -> RowFilter:
     """The condition's columns are typed on all rows, so that it sees numbers, dates and blanks as morula does."""
     indices = condition_columns(condition, source)
-    own_settings = [
-        replace(setting, role="describe" if index in indices.values() else "out")
-        for index, setting in enumerate(settings)
-    ]
+    # A tick box is known by the other options of its question.
+    questions = {settings[index].info.question for index in indices.values()} - {""}
+    own_settings = []
+    for index, setting in enumerate(settings):
+        is_needed = index in indices.values() or setting.info.question in questions
+        own_settings.append(replace(setting, role="describe" if is_needed else "out"))
     own_options = replace(options, as_of=None, describe_dates=True, weight=None, count=None)
     table = _typed_table(source, own_options, own_settings, backend)
     names = {written: source.names[index] for written, index in indices.items()}

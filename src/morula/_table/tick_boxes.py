@@ -76,6 +76,8 @@ def _as_box(candidate: Candidate, missing_codes: Collection[str]) -> _Box | None
             missing.add(key)
         else:
             words[key] = str(labels.get(value, value)).strip()
+    if len(words) > 2:
+        return None
     unticked = [key for key in words if _may_mean_no_tick(key, words)]
     ticked = [key for key in words if key not in unticked]
     if len(ticked) != 1 or len(unticked) > 1 or not (unticked or missing):

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from morula._messages import Note, some_of
 from morula._table.bands import bands_saved_as_dates
 from morula._table.cells import Value
+from morula._table.codes_among_words import codes_among_words
 from morula._table.column_plan import ColumnPlan, PlannedColumn
 from morula._table.levels import (
     DOUBTFUL_MISSING,
@@ -86,6 +87,7 @@ class WordColumn:
         self.levels = {key: _tidiest_spelling(self.spellings[key]) for key in keys}
         if self.setting.finds_missing_codes and not self.labels:
             self._drop(non_answers([level for level in self.levels.values() if isinstance(level, str)]))
+            self._drop(set(map(str, codes_among_words(self.levels.values()))))
         return None in self.values or len(keys) < len(self.spellings)
 
     def _word_of(self, key: str) -> str:
@@ -115,7 +117,7 @@ class WordColumn:
         is_ordinal = "ordinal" in (self.plan.kind, self.setting.info.kind)
         words = {self._word_of(key): key for key in self.levels}
         ranking = rank_levels(words, is_ordinal=self.plan.kind == "ordinal") if len(words) == len(self.levels) else None
-        if is_ordinal or self.order:
+        if self.order or (is_ordinal and self.labels):
             self._drop(non_answers(words, beside_numbers=True) if ranking is None else ranking.unranked)
         if self.order:
             return self._rank_by_keys(
@@ -168,6 +170,8 @@ class WordColumn:
             texts.append(
                 f"Column {name!r} looks damaged: a spreadsheet has made dates of bands, as {date!r} of {band!r}."
             )
+        if self.setting.has_unused_order:
+            texts.append(f"Column {name!r} is not ranked: for its order to count, its kind must be ordinal.")
         if self.plan.kind == "ordinal" and kind == "categorical":
             texts.append(f"Column {name!r} has no known order, and is not ranked. List its levels in `ordinal=`.")
         return [Note("cells", text, (name,)) for text in texts]
