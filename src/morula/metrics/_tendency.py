@@ -1,6 +1,4 @@
-"""Whether a table has clusters at all: tests of clustering tendency."""
-
-from statistics import NormalDist
+"""Whether a table has any structure: tests of clustering tendency."""
 
 import numpy as np
 
@@ -8,16 +6,18 @@ from morula._blocks.block import Block
 from morula._blocks.rows import Rows
 from morula._model.space import Space
 from morula._types import Array
-from morula.metrics._dependence import TEST_ROWS, dependence_score, discretise, unweighted_sample
+from morula.metrics._copies import without_copies
+from morula.metrics._dependence import TEST_ROWS, unweighted_sample
+from morula.metrics._independence import has_dependent_columns
 
 # Scores are in standard deviations from what chance gives.
 DEEP_VALLEY = 4.0  # past this, a column has two modes
-_POSSIBLE_VALLEY = 2.5  # past this, it may have
-_DEPENDENT_SCORE = 3.5  # from here up, the columns depend on each other
+_LONE_VALLEY = 4.4  # a valley that is the only sign of structure must be past this: one flat column in 500 is
+_LONE_VALLEY_PER_LOG_COLUMN = 0.25  # added, since each column is another chance
 
 # A dip in a histogram counts only if it is below this share of the lower of its two peaks.
 _STRICT_DIP_RATIO = 0.4
-_LENIENT_DIP_RATIO = 0.75
+_LENIENT_DIP_RATIO = 0.6
 
 # A column with fewer distinct values, or with a greater share on one value, has gaps from how it was recorded.
 _MIN_DISTINCT_VALUES = 15
@@ -28,13 +28,6 @@ _WINDOW_WIDTHS = (4, 8, 16)  # in bins: the scales at which a valley is looked f
 _TRIM_ONE_IN = 200  # the histogram leaves out one value in this many at each end
 _GOLDEN_FRACTION = 0.6180339887  # its multiples, modulo 1, spread evenly without random draws
 _ANSCOMBE_OFFSET = 0.375  # 2 √(count + 3/8) has a variance of about 1
-
-# The test for one correlated cloud.
-_MIN_DISTINCT_SHARE = 0.2  # it runs only if every column has more distinct values than this share of the rows
-_MIN_ROWS_PER_COLUMN = 10  # and only with this many rows for each column
-_MIN_COMPONENT_VARIANCE = 0.1  # smaller principal components hold only the error of ranking
-_MAX_COMPONENTS = 8  # the leading components that are tested for dependence
-_N_VALLEY_COMPONENTS = 3  # and those that are searched for a valley
 
 
 def valley_score(values: Array, ratio: float = _STRICT_DIP_RATIO) -> float:
@@ -68,9 +61,13 @@ def _cumulative_histogram(ordered: Array) -> Array:
     # Spread tied values over their rounding step, or whole numbers would leave every other bin empty.
     steps = np.diff(ordered)
     rounding_step = np.median(steps[steps > 0])
-    jitter = (np.arange(len(ordered)) * _GOLDEN_FRACTION) % 1 - 0.5
-    jittered = ordered + rounding_step * jitter
+    jittered = ordered + rounding_step * _even_jitter(len(ordered))
     return np.searchsorted(np.sort(jittered), edges)
+
+
+def _even_jitter(size: int) -> Array:
+    """Offsets from -1/2 to 1/2, of which any run covers that range evenly."""
+    return (np.arange(size) * _GOLDEN_FRACTION) % 1 - 0.5
 
 
 def _deepest_dip(counts: Array, ratio: float) -> float:
@@ -85,58 +82,31 @@ def _deepest_dip(counts: Array, ratio: float) -> float:
 
 
 def shows_structure(space: Space, rows: Rows) -> bool:
-    """Whether a sample of a table's rows has clusters in this space."""
+    """Whether a sample of a table's rows has structure in this space."""
     sample = rows.evidence.unique_if_few().sample(TEST_ROWS).gather()
     return has_structure(unweighted_sample(space.project(sample)))
 
 
 def has_structure(block: Block) -> bool:
-    """Whether unweighted rows have clusters.
-
-    They do if the columns depend on each other, otherwise than those of one correlated cloud. If the columns are
-    independent, exactly one must have a valley: several make a grid, as shuffling does, and do not count.
-    """
-    valleys = np.array([valley_score(column, _LENIENT_DIP_RATIO) for column in block.numbers])
-    if dependence_score(discretise(block)) < _DEPENDENT_SCORE:
-        if (valleys > _POSSIBLE_VALLEY).sum() != 1:
-            return False
-        return valley_score(block.numbers[valleys.argmax()]) > DEEP_VALLEY
-    if (valleys > DEEP_VALLEY).any() or not _can_test_for_one_cloud(block):
+    """Whether unweighted rows are more than noise: some columns depend on each other, or one has a valley."""
+    block = block.take(without_copies(block))
+    if has_dependent_columns(block):
         return True
-    return not _is_one_cloud(block.numbers)
+    least_score = _LONE_VALLEY + _LONE_VALLEY_PER_LOG_COLUMN * np.log(max(len(block.numbers), 1))
+    return any(valley_score(_without_heaps(column), _LENIENT_DIP_RATIO) > least_score for column in block.numbers)
 
 
-def _can_test_for_one_cloud(block: Block) -> bool:
-    """Whether all columns are continuous, and there are enough rows."""
-    if len(block.codes) or block.size < _MIN_ROWS_PER_COLUMN * len(block.numbers):
-        return False
-    return all(len(np.unique(column)) > _MIN_DISTINCT_SHARE * block.size for column in block.numbers)
+def _without_heaps(column: Array) -> Array:
+    """The values, with none more common than both of its neighbours, and with ties spread over their step.
 
-
-def _is_one_cloud(numbers: Array) -> bool:
-    """In one correlated cloud, skewed or not, the principal components of the normal scores are independent."""
-    n_rows = numbers.shape[1]
-    scores = _normal_scores(numbers)
-    variances, axes = np.linalg.eigh(scores @ scores.T / n_rows)
-    largest_first = axes[:, variances > _MIN_COMPONENT_VARIANCE][:, ::-1]
-    components = (largest_first.T @ scores)[:_MAX_COMPONENTS]
-
-    for component in components[:_N_VALLEY_COMPONENTS]:
-        if valley_score(component, _LENIENT_DIP_RATIO) > _POSSIBLE_VALLEY:
-            return False
-    no_codes = np.zeros((0, n_rows), np.uint8)
-    return dependence_score(discretise(Block(no_codes, components))) < _DEPENDENT_SCORE
-
-
-def _normal_scores(numbers: Array) -> Array:
-    """Each value as the normal quantile of its rank in its column, and 0 if missing: shape (n_columns, n_rows)."""
-    n_rows = numbers.shape[1]
-    normal = NormalDist()
-    quantiles = np.array([normal.inv_cdf((rank + 0.5) / n_rows) for rank in range(n_rows)])
-    scores = np.zeros(numbers.shape)
-    for column, out in zip(numbers, scores, strict=True):
-        present = np.flatnonzero(~np.isnan(column))
-        rising = present[np.argsort(column[present])]
-        ranks = np.linspace(0, n_rows - 1, len(present)).round().astype(int)  # stretched over all the quantiles
-        out[rising] = quantiles[ranks]
-    return scores
+    Round numbers, zeros and the values at a cap are peaks of the recording, not of what was measured.
+    """
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    if len(values) < _MIN_DISTINCT_VALUES:
+        return values
+    neighbours = np.pad(counts, 1)
+    counts = np.minimum(counts, np.maximum(neighbours[:-2], neighbours[2:]))
+    gaps = np.pad(np.diff(values), 1, mode="edge")
+    steps = np.minimum(gaps[:-1], gaps[1:])
+    spread: Array = np.repeat(values, counts) + np.repeat(steps, counts) * _even_jitter(counts.sum())
+    return spread
