@@ -11,12 +11,8 @@ import numpy as np
 import polars as pl
 
 from morula import AutoCluster
-from morula._model.predict import Labeller
-from morula.metrics._dependence import TEST_ROWS, unweighted_sample
-from morula.metrics._separation import are_distinct
-from morula.metrics._tendency import has_structure
 
-VERDICTS = ("distinct", "continuum", "nothing")
+VERDICTS = ("distinct", "continuum", "none")
 FAMILIES = ("numeric", "skewed", "ordinal", "binary", "categorical", "mixed", "weighted")
 
 _AGREEMENT = ("Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree")
@@ -35,13 +31,13 @@ def planted(verdict, family, seed):
     rng = np.random.default_rng([VERDICTS.index(verdict), FAMILIES.index(family), seed])
     n_rows = round(200 * 25 ** rng.random())
     kind = rng.choice(FAMILIES[:-1]) if family == "weighted" else family
-    make = {"distinct": _groups, "continuum": _continuum, "nothing": _noise}[verdict]
+    make = {"distinct": _groups, "continuum": _continuum, "none": _noise}[verdict]
     columns, truth, mechanism = make(rng, kind, n_rows)
     frame = pl.DataFrame({f"q{place}": column for place, column in enumerate(columns)})
     if rng.random() < 0.25:
         frame = _with_blanks(rng, frame, "scattered" if verdict == "distinct" else None)
         mechanism += ", blanks"
-    if verdict == "nothing" and rng.random() < 0.15:
+    if verdict == "none" and rng.random() < 0.15:
         frame = frame[np.repeat(np.arange(n_rows // 2), rng.integers(1, 4, n_rows // 2) if seed % 2 else 3)]
         mechanism += ", repeats"
     weights = rng.lognormal(rng.choice([0, 7]), 0.7, frame.height) if family == "weighted" else None
@@ -247,31 +243,15 @@ def _noise_column(rng, kind, n_rows):
     return choices[rng.integers(len(choices))]
 
 
-class _Probe(AutoCluster):
-    """Keeps the rows that the verdict is computed on, and their labels."""
-
-    def _set_own_attributes(self, search, table):
-        sample = unweighted_sample(table.rows.evidence.unique_if_few().sample(TEST_ROWS).gather())
-        labels = Labeller(self.model_.space, self.model_.predictor)(sample).labels
-        self.evidence_ = self.model_.space.project(sample), labels
-
-
 def fitted(table, k):
-    """The default method, with the block and the labels that the verdict takes as `evidence_`."""
-    return _Probe(k, n_init=8, random_state=0, n_jobs=1).fit(table.frame, sample_weight=table.weights)
+    return AutoCluster(k, n_init=8, random_state=0, n_jobs=1).fit(table.frame, sample_weight=table.weights)
 
 
 def cluster_counts(verdict, table, seed):
     """The values of k to try. None is the method's own."""
-    if verdict == "nothing":
+    if verdict == "none":
         return [1]
     return [None, int(table.truth.max()) + 1 if verdict == "distinct" else 2 + seed % 4]
-
-
-def verdict_of(block, labels):
-    if not has_structure(block):
-        return "nothing"
-    return "distinct" if are_distinct(block, labels) else "continuum"
 
 
 def share_right(verdict, family, seeds):
@@ -280,7 +260,7 @@ def share_right(verdict, family, seeds):
     for seed in seeds:
         table = planted(verdict, family, seed)
         for k in cluster_counts(verdict, table, seed):
-            right.append(verdict_of(*fitted(table, k).evidence_) == verdict)
+            right.append(fitted(table, k).separation_ == verdict)
     return np.mean(right)
 
 

@@ -20,6 +20,8 @@ NoteKind: TypeAlias = Literal[
     "left_out",  # columns that are not clustered on
     "rows",  # rows that are blank, unlabelled, sampled, or several to a person
     "fit",  # the search, and the model that it gave
+    "restated",  # columns that count once with those that they restate
+    "scale_use",  # batteries of ratings
     "output",
 ]
 

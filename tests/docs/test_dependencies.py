@@ -39,5 +39,5 @@ def test_what_is_imported_is_declared_and_the_other_way_round():
         "sas",
     }  # the last two are other names of spss
     declared = names_of(PROJECT["dependencies"]).union(*(names_of(extras[name]) for name in optional))
-    # pandas is imported only for a user who passed a frame of it, and deltalake only by polars.
-    assert imported_distributions() ^ declared == {"pandas", "deltalake"}
+    # pandas is imported only for a user who passed a frame of it, deltalake only by polars, and tomli-w by msgspec.
+    assert imported_distributions() ^ declared == {"pandas", "deltalake", "tomli-w"}

@@ -5,9 +5,11 @@ import zipfile
 from pathlib import Path
 
 import msgspec
+import polars as pl
 import pytest
 
 import morula
+from benchmarks.survey_tables import planted_survey
 from morula._model.model import Model
 from tests.model.editing import edited
 
@@ -20,16 +22,23 @@ KEYS = {
     "columns": "name kind role levels blanks number date_format keep_case "
     "label question option level_labels spellings is_tick_box separator as_of",
     "number": "decimal unit extended clock magnitudes",
-    "space": "coded scaled first_level",
+    "space": "coded scaled first_level batteries",
     "layout": "offsets first_level",
     "code": "order lows factors tops fills",
-    "Levels": "type column place weight width",
+    "Levels": "type column place weight width skipped_codes boxes",
     "Bins": "type column place weight edges middles",
     "Scaled": "type column place weight positions centre scale low high origin",
     "Centres": "type layout bias table normal whiten sharpness hesitation",
     "Prototypes": "type layout modes means column_costs fuzziness hesitation commonness",
     "Vote": "type members consensus",
     "Intervals": "type code cuts members",
+}
+
+# Of the objects that only format 2 has.
+NEW_KEYS = {
+    "where": "condition columns named views",
+    "batteries": "items item_means level_scale prior_answers weight min_answers",
+    "OneOf": "type column place weight columns places",
 }
 
 
@@ -59,11 +68,15 @@ def file_with(name):
     return next(path.read_bytes() for path in FORMAT_1_FILES if first_object(stored_model(path), name))
 
 
-def test_a_row_filter_holds_exactly_these_keys(tmp_path):
-    morula.cluster({"x": [1, 2, 30, 31], "on": list("aaab")}, 2, where="\"ON\" = 'a'").save(tmp_path / "m.morula")
-    where = stored_model(tmp_path / "m.morula")["schema"]["where"]
-    assert list(where) == ["condition", "columns", "named", "views"]
-    assert where["views"] == {"ON": ["on", "text"]}
+def test_the_objects_of_format_2_hold_exactly_these_keys(tmp_path):
+    _, table, _ = planted_survey("plain", 0, rows=200)
+    table = table.with_columns(region=pl.Series(list("abc") * 67).head(200)).to_dummies("region")
+    result = morula.cluster(table, 2, where="q1 > 1", n_init=4)
+    result.save(tmp_path / "m.morula")
+    model = stored_model(tmp_path / "m.morula")
+    assert {name: " ".join(first_object(model, name)) for name in NEW_KEYS} == NEW_KEYS
+    assert model["schema"]["where"]["views"] == {"q1": ["q1", "number"]}
+    assert morula.load(tmp_path / "m.morula").predict(table).tolist() == result.labels.tolist()
 
 
 def test_a_format_1_file_gains_only_fields_that_change_nothing():
@@ -144,7 +157,7 @@ def struct_types_within(info):
 
 def test_every_struct_in_a_model_forbids_unknown_fields_and_has_a_literal_tag():
     struct_types = set(struct_types_within(msgspec.inspect.type_info(Model)))
-    assert len(struct_types) == len(KEYS)
+    assert len(struct_types) == len(KEYS) + len(NEW_KEYS)
     for struct_type in struct_types:
         config = struct_type.__struct_config__
         assert config.forbid_unknown_fields, struct_type

@@ -72,8 +72,13 @@ class Explanation:
 
     @property
     def structure(self) -> bool:
-        """False when the table shows no cluster structure."""
+        """False when `separation` is "none"."""
         return self.summary.structure
+
+    @property
+    def separation(self) -> str:
+        """The verdict: "distinct" for separate groups, "continuum" for useful cuts through one cloud, or "none"."""
+        return self.summary.separation
 
     @property
     def stability(self) -> Array:

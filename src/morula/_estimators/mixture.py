@@ -12,6 +12,7 @@ from morula._methods.base import SearchResult
 from morula._methods.em import free_parameters
 from morula._methods.latent_class import LatentClassMethod, LatentClassResult
 from morula._methods.stability import stability
+from morula._methods.verdict import find_separation, labelled_sample
 from morula._model.centres import Centres
 from morula._model.predict import Labeller
 from morula._model.space import Space
@@ -19,7 +20,6 @@ from morula._table.cells import Value
 from morula._table.schema import Schema
 from morula._table.table import Table
 from morula._types import Array
-from morula.metrics._tendency import shows_structure
 
 
 class _MixtureClusterer(CentreClusterer):
@@ -81,8 +81,13 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
         structure.
     n_init : int or None, default=None
         The number of members in the ensemble. None is 60 to 120, by their cost.
-    max_clusters : int, default=12
-        The most clusters that are tried when `n_clusters` is None, from 2 up.
+    max_clusters : int or None, default=None
+        The most clusters that are tried when `n_clusters` is None, from 2 up. None tries 12, and up to 64 if the table
+        shows that there are more.
+    missing : {"ignore", "category"}, default="ignore"
+        A missing cell is left out of its row's likelihood. With "category", it is an answer of a categorical column.
+    scale_use : bool, default=True
+        Whether, in a battery of ratings, each row's level and spread are set apart from the pattern of its answers.
     categorical : list of names or positions, or a mask, default=None
         Columns to read as categories. The kinds of columns that are not named are inferred.
     numeric : list of names or positions, or a mask, default=None
@@ -108,14 +113,16 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
         Each training row's probability of its own cluster; 0 for a row in which every cell is missing.
     stability_ : ndarray of shape (n_clusters_,)
         For each cluster, its mean Jaccard overlap with refits on half of the rows.
+    separation_ : {"distinct", "continuum", "none"}
+        Whether the clusters are distinct groups, useful cuts through a continuum, or cuts through noise.
     structure_ : bool
-        False if the table shows no cluster structure.
+        False if `separation_` is "none".
     curve_ : named tuple of lists
-        Only if the number of clusters was chosen: each `k` that was tried, with its `gain` and `score`.
+        Only if the number of clusters was chosen: each `k` that was tried, with its `gain`, `score` and `agreement`.
     runner_up_ : int or None
         Only if the number of clusters was chosen: the second choice.
     column_weights_ : dict of str to float
-        The weight that each column was given.
+        The weight that each column was given; 0 for one that only restates others.
     kinds_ : dict of str to str
         The kind that each column was read as.
     model_ : Model
@@ -148,10 +155,10 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
         labeller = Labeller(self.model_.space, self.model_.predictor)
         self.confidence_ = np.concatenate([labelled.confidence for labelled in table.rows.map_blocks(labeller)])
         self.stability_ = stability(self, table.schema, table.rows, labeller)
-        if search.suggestion is None:
-            self.structure_ = shows_structure(self.model_.space, table.rows)
-        else:
-            self.structure_ = search.suggestion.structure
+        structure = None if search.suggestion is None else search.suggestion.structure
+        self.separation_ = find_separation(self.model_.space, labelled_sample(table.rows, labeller), structure)
+        self.structure_ = self.separation_ != "none"
+        if search.suggestion is not None:
             self.curve_ = search.suggestion.curve
             self.runner_up_ = search.suggestion.runner_up
 

@@ -26,7 +26,7 @@ def class_tables(
     priors: Array,
     variance_floors: Array,
     smoothing: float,
-    pooling: float,
+    poolings: Array,
 ) -> tuple[Array, Array, Array]:
     """`bias` (k,), `table` and `normal`: -log of each class's share, level's probability and number's density.
 
@@ -52,7 +52,7 @@ def class_tables(
                     probability = (counts[level, j] + priors[level]) / column_sum
                     table[level, j] = -column_weights[column] * math.log(probability)
     for d in range(len(variance_floors)):
-        _fill_normal(moments, d, column_weights[n_categorical + d], variance_floors[d], smoothing, pooling, normal)
+        _fill_normal(moments, d, column_weights[n_categorical + d], variance_floors[d], smoothing, poolings[d], normal)
     return bias, table, normal
 
 
@@ -83,8 +83,9 @@ def precision_factors(
     diagonal: Array,
     cross: Array,
     shifts: Array,
-    weight_sums: Array,
+    observed: Array,
     column_weights: Array,
+    is_joint: Array,
     shrinkage: float,
     smoothing: float,
     pooling: float,
@@ -92,20 +93,25 @@ def precision_factors(
     """`normal` and `precision_cholesky` for correlated numbers, from the `normal` of `class_tables` as `diagonal`.
 
     `cross` was summed about means that have since changed by `shifts` (n_numbers, k). `shrinkage` is a number of
-    rows, with unit variance and no correlation, that are added to the table.
+    rows, with unit variance and no correlation, that are added to the table. `observed` (n_numbers, k) is the weight
+    of the rows that have each number. Two numbers have a covariance only if `is_joint` is true of both.
     """
     n_numbers, k = shifts.shape
     normal = diagonal.copy()
     precision_cholesky = np.zeros(cross.shape)
     total_weight = 0.0
-    for j in range(k):
-        total_weight += weight_sums[j]
     common = np.zeros(len(cross))  # the covariances within all classes
-    for j in range(k):
-        for d in range(n_numbers):
-            for e in range(d):
-                index = d * (d + 1) // 2 + e
-                common[index] += (cross[index, j] - weight_sums[j] * shifts[d, j] * shifts[e, j]) / total_weight
+    for d in range(n_numbers):
+        total_weight = max(total_weight, observed[d].sum())
+        for e in range(d):
+            index = d * (d + 1) // 2 + e
+            n_pairs = _TINY
+            for j in range(k):
+                # Exactly the rows that have both, if those that lack one of them lack the other too.
+                n_class_pairs = min(observed[d, j], observed[e, j])
+                common[index] += cross[index, j] - n_class_pairs * shifts[d, j] * shifts[e, j]
+                n_pairs += n_class_pairs
+            common[index] /= n_pairs
     # The same for every class: a ridge that shrank with a class would reward cutting up near copies of a column.
     ridge = shrinkage / (total_weight + shrinkage)
 
@@ -116,9 +122,11 @@ def precision_factors(
             row_start = d * (d + 1) // 2
             # Covariances are smoothed and pooled as the variances are, or the two together are no covariance matrix.
             for e in range(d):
-                scatter = cross[row_start + e, j] - weight_sums[j] * shifts[d, j] * shifts[e, j]
-                smoothed = (scatter + smoothing * common[row_start + e]) / (weight_sums[j] + smoothing + _TINY)
-                cholesky[d, e] = (1 - pooling) * smoothed + pooling * common[row_start + e]
+                n_pairs = min(observed[d, j], observed[e, j])
+                scatter = cross[row_start + e, j] - n_pairs * shifts[d, j] * shifts[e, j]
+                smoothed = (scatter + smoothing * common[row_start + e]) / (n_pairs + smoothing + _TINY)
+                covariance = (1 - pooling) * smoothed + pooling * common[row_start + e]
+                cholesky[d, e] = covariance if is_joint[d] and is_joint[e] else 0.0
             variance = column_weights[d] / (2 * diagonal[3 * d + 1, j])
             _factorise_row(d, variance, ridge, cholesky, inverse)
             for e in range(d + 1):

@@ -2,23 +2,25 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from morula._blocks.rows import Rows
 from morula._methods.auto_ensemble import MEMBER_ROWS, Ensemble
-from morula._methods.auto_k import Chooser, Suggestion
-from morula._methods.auto_space import Prepared, level_priors, prepare, winsorised_space
+from morula._methods.auto_k import Choice, Chooser, Suggestion
+from morula._methods.auto_mixture import Prepared, level_priors, prepare
+from morula._methods.auto_space import Design, default_space, evidence_sample
 from morula._methods.base import Method, NClusters, SystemResult, sampled_rows
 from morula._methods.em import classes_in_use, fit_em, with_k_classes
 from morula._methods.lloyd import Solution
 from morula._methods.options import PositiveInt, TwoOrMore
+from morula._methods.verdict import shows_structure
 from morula._model.centres import Centres
-from morula._model.space import column_weights
+from morula._model.features import OneOf
+from morula._model.space import Space, column_weights
 from morula._table.schema import Schema
-from morula.membranes import Ask, Cell, PSystem, Steps
-from morula.metrics._tendency import shows_structure
+from morula.membranes import Ask, Cell, PSystem, Steps, run
 
 _MIN_SAMPLE_ROWS_PER_CLUSTER = 20  # in the sample that the members see
 _REFIT_N_MEMBERS = 8  # the most members in a refit that measures stability
@@ -26,6 +28,11 @@ _REFIT_N_MEMBERS = 8  # the most members in a refit that measures stability
 # EM on a larger sample than the members', before the one step on all rows.
 _FINAL_MAX_ITER = 30
 _FINAL_TOLERANCE = 1e-5
+
+# The most clusters that are tried, in turn, for as long as the curve has not levelled off.
+_MAX_CLUSTERS = (12, 32, 64)
+_MIN_ROWS_PER_TRIED_CLUSTER = 8  # for more than the first of those to be tried
+_CHOOSER_SEED = 0  # so that k does not depend on the user's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,13 +47,16 @@ class AutoClusterMethod(Method):
     n_clusters: NClusters = None
     _: KW_ONLY
     n_init: PositiveInt | None = None
-    max_clusters: TwoOrMore = 12
+    max_clusters: TwoOrMore | None = None
+    missing: Literal["ignore", "category"] = "ignore"
+    scale_use: bool = True
 
     def _lightened(self) -> Self:
         return replace(self, n_init=min(self.n_init or _REFIT_N_MEMBERS, _REFIT_N_MEMBERS))
 
     def _search(self, schema: Schema, rows: Rows) -> AutoClusterResult:
-        prepared, sample = self._prepare(schema, rows)
+        design = self._design(schema, rows)
+        prepared, sample = self._prepare(design.space, rows)
         if self.n_clusters is not None:
             suggestion = None
         elif rows.evidence is rows:  # there are no survey weights, so the same sample serves to choose k
@@ -69,37 +79,55 @@ class AutoClusterMethod(Method):
             predictor=centres,
             sampled=sampled_rows(self._sample(rows), rows),
             suggestion=suggestion,
+            notes=tuple(design.notes),
             system=system,
             trace=outcome.trace,
-            column_weights={feature.column: feature.weight for feature in (*space.categorical, *space.scaled)},
+            column_weights=_weights_by_column(schema, space),
         )
+
+    def _design(self, schema: Schema, rows: Rows) -> Design:
+        weights = column_weights(schema, self.column_weights)
+        return default_space(schema, rows, weights, missing=self.missing, scale_use=self.scale_use)
 
     def _suggest(self, schema: Schema, rows: Rows) -> Suggestion:
         """Choose k, with no fit. Survey weights have no say in it."""
         rows = rows.evidence.unique_if_few()
         if not schema.fitted:
             return Suggestion(k=1, runner_up=None, curve=None, structure=False)
-        prepared, sample = self._prepare(schema, rows)
+        prepared, sample = self._prepare(self._design(schema, rows).space, rows)
         return self._suggest_from_sample(prepared, sample, rows)
 
     def _suggest_from_sample(self, prepared: Prepared, sample: Rows, rows: Rows) -> Suggestion:
-        max_k = max(2, min(self.max_clusters, sample.size))
-        system = Chooser(Ensemble(prepared, max_k), max_k).system()
-        curve, ranking = self._run(system, sample).objects
-        structure = shows_structure(prepared.space, rows)
+        structure = shows_structure(prepared.space, evidence_sample(rows))
+        first, *further = _MAX_CLUSTERS if self.max_clusters is None else (self.max_clusters,)
+        choice = latest = self._choose(prepared, sample, first)
+        tried = first
+        for max_k in further:
+            max_k = min(max_k, int(sample.total_weight) // _MIN_ROWS_PER_TRIED_CLUSTER)
+            if not (structure and latest.is_unfinished and max_k > tried):
+                break
+            latest = self._choose(prepared, sample, max_k)
+            if latest.is_clear and latest.ranking[0] >= tried:
+                choice = latest
+            tried = max_k
         if not structure:
-            return Suggestion(k=1, runner_up=None, curve=curve, structure=structure)
-        runner_up = ranking[1] if len(ranking) > 1 else None
-        return Suggestion(k=ranking[0], runner_up=runner_up, curve=curve, structure=structure)
+            return Suggestion(k=1, runner_up=None, curve=choice.curve, structure=structure)
+        best, *others = choice.ranking
+        return Suggestion(k=best, runner_up=others[0] if others else None, curve=choice.curve, structure=structure)
+
+    def _choose(self, prepared: Prepared, sample: Rows, max_k: int) -> Choice:
+        max_k = max(2, min(max_k, sample.size))
+        system = Chooser(Ensemble(prepared, max_k), max_k).system()
+        choice: Choice = run(system, sample, seed=_CHOOSER_SEED, n_jobs=sample.threads).objects[0]
+        return choice
 
     def _sample(self, rows: Rows) -> Rows:
         """The rows that the members see."""
         min_rows = _MIN_SAMPLE_ROWS_PER_CLUSTER * (self.n_clusters or 1)
         return rows.sample(max(MEMBER_ROWS, min_rows))
 
-    def _prepare(self, schema: Schema, rows: Rows) -> tuple[Prepared, Rows]:
-        """The space and the family of mixtures, and the members' sample, projected."""
-        space = winsorised_space(schema, rows, column_weights(schema, self.column_weights))
+    def _prepare(self, space: Space, rows: Rows) -> tuple[Prepared, Rows]:
+        """The weighted space and the family of mixtures, and the members' sample, projected."""
         sample = self._sample(rows).view(space.project)
         return prepare(space, sample.gather()), sample
 
@@ -110,6 +138,14 @@ class AutoClusterMethod(Method):
         outcome = self._run(system, rows.view(prepared.space.project))
         final: Centres = outcome.objects[0]
         return final
+
+
+def _weights_by_column(schema: Schema, space: Space) -> dict[str, float]:
+    """0 for a column that only restates others. Dummies each have the weight of the column that they stand for."""
+    weights = {column.name: 0.0 for column in schema.fitted}
+    for feature in space.features:
+        weights |= dict.fromkeys(feature.columns if isinstance(feature, OneOf) else [feature.column], feature.weight)
+    return weights
 
 
 def _fit_all_rows(prepared: Prepared, start: Centres, k: int, cell: Cell) -> Steps[list[Centres]]:

@@ -16,9 +16,9 @@ import numpy as np
 from morula._blocks.block import Block
 from morula._blocks.rows import Rows
 from morula._kernels.pairs import co_associate
-from morula._methods.auto_space import Prepared
+from morula._methods.auto_mixture import Prepared
 from morula._methods.em import Mixture, classes_in_use, fit_em, from_labels, soft_start, with_k_classes
-from morula._methods.lloyd import Means, best_solution, lloyd
+from morula._methods.lloyd import Means, Solution, best_solution, lloyd
 from morula._methods.seeding import plus_plus
 from morula._model.binning import weighted_quantiles
 from morula._model.centres import Centres
@@ -41,6 +41,12 @@ _TRIM_MIN_ROWS_PER_CLUSTER = 20  # a smaller sample is not trimmed
 _TRIM_SPARE_CLASSES = 4
 _TRIM_QUANTILES = (0.25, 0.75, 0.93)  # the quartiles of the costs, and the share of rows that is always kept
 _TRIM_IQRS = 2  # an outlier's cost is more than this many interquartile ranges above the upper quartile
+# A class of the rich mixture explains nothing if it has under this share of the rows, and this share of 1 / k.
+_STRAY_CLASS_SHARE = 0.015
+_STRAY_CLASS_RELATIVE_SIZE = 0.2
+# A row is set aside too if it has under this share of the answers that a row at this quantile has.
+_MIN_ANSWERED_SHARE = 0.5
+_USUAL_ANSWERS_QUANTILE = 0.75
 
 # The members
 _MAX_SPARE_CLUSTERS = 21  # a member has up to k + 1 spare clusters, and no more than this
@@ -65,6 +71,10 @@ _CONSENSUS_ITER = 20
 # The final mixture
 _MODEL_ITER = 60
 _MODEL_TOLERANCE = 1e-5
+# In a table that is mostly categories, a fresh start replaces it if it gains this much log likelihood for each row.
+_N_RIVALS = 4
+_RIVAL_MARGIN = 0.03
+_RIVAL_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,24 +115,38 @@ class Ensemble:
     def default_n_members(self, rows: int) -> int:
         """How many members to fit to a sample of this many rows: the cheaper they are, the more."""
         space = self.prepared.space
-        n_numeric = len(space.scaled)
+        n_numeric = space.n_numbers
         numeric_work = _COVARIANCE_WORK * n_numeric**2 if self.prepared.mixture.correlated else n_numeric
         row_work = _ROW_OVERHEAD + len(space.categorical) + numeric_work
         member_work = rows * row_work * math.ceil(self.k / _CLUSTERS_PER_WORK)
         return int(np.clip(_WORK_BUDGET / member_work, _MIN_MEMBERS, _MAX_MEMBERS))
 
     def trim(self, cell: Cell) -> Steps[list[Rows]]:
-        """Set aside the rows that even a rich mixture cannot explain, or they would claim clusters."""
+        """Set aside the rows that say little, or that a rich mixture cannot explain. They would claim clusters."""
         rows: Rows = cell.data
         block = rows.gather()
+        informed = np.flatnonzero(self._has_enough_answers(block))
+        if self.k * _TRIM_MIN_ROWS_PER_CLUSTER <= len(informed) < block.size:
+            block = block.take(informed)
+            rows = Rows.of(block, rows.threads, is_unique=True)
         if not len(block.numbers) or block.size < _TRIM_MIN_ROWS_PER_CLUSTER * self.k:
             return [rows]
         rich = yield from self._fit_mixture(rows, self.prepared.mixture, self.k + _TRIM_SPARE_CLASSES, cell.rng)
-        costs = rich.row_objectives(block)
+        min_share = min(_STRAY_CLASS_SHARE, _STRAY_CLASS_RELATIVE_SIZE / self.k)
+        shares = np.exp(-rich.bias)
+        costs = rich.select(np.flatnonzero(shares >= min(min_share, shares.max()))).row_objectives(block)
         lower, upper, always_kept = weighted_quantiles(costs, block.weights, np.array(_TRIM_QUANTILES))
         max_cost = max(always_kept, upper + _TRIM_IQRS * (upper - lower))
         kept = block.take(np.flatnonzero(costs <= max_cost))
         return [Rows.of(kept, rows.threads, is_unique=True)]
+
+    def _has_enough_answers(self, block: Block) -> Array:
+        """[row]. Every member would put the rows that say little into its largest cluster, and so together."""
+        is_answered = np.vstack([block.codes >= self.prepared.space.first_level, ~np.isnan(block.numbers)])
+        answered = self.prepared.mixture.weights @ is_answered
+        (usual,) = weighted_quantiles(answered, block.weights, np.array([_USUAL_ANSWERS_QUANTILE]))
+        has_enough: Array = answered >= _MIN_ANSWERED_SHARE * usual
+        return has_enough
 
     def latent_class(self, cell: Cell) -> Steps[list[Array]]:
         """A member whose classes have no correlations."""
@@ -163,8 +187,23 @@ class Ensemble:
         if classes_in_use(solution.centres, rows.gather()) < start.k:
             # EM lost a class, so keep the classes of the consensus as they are.
             solution = yield from fit_em(rows, family, start, max_iter=1, tolerance=0)
+        if 2 * family.layout.n_categorical >= len(family.weights) and self.k > 1:
+            solution = yield from self._best_with_rivals(rows, solution, cell.rng)
         solution = yield from with_k_classes(cell.data, family, solution, self.k)
         return [solution.centres]
+
+    def _best_with_rivals(
+        self, rows: Rows, best: Solution[Centres], rng: np.random.Generator
+    ) -> Steps[Solution[Centres]]:
+        """Among numbers a likelier mixture is often a worse one, but among categories it is seldom so."""
+        family = self.prepared.mixture
+        for _ in range(_N_RIVALS):
+            start = yield from self.initial_classes(rows, family, self.k, rng)
+            rival = yield from fit_em(rows, family, start, _MODEL_ITER, _RIVAL_TOLERANCE)
+            is_likelier = rival.objective < best.objective - _RIVAL_MARGIN * rows.total_weight
+            if is_likelier and classes_in_use(rival.centres, rows.gather()) == self.k:
+                best = yield from fit_em(rows, family, rival.centres, _MODEL_ITER, _MODEL_TOLERANCE)
+        return best
 
     def initial_classes(self, rows: Rows, family: Mixture, k: int, rng: np.random.Generator) -> Steps[Centres]:
         """A start for EM, with up to k classes."""
@@ -179,6 +218,10 @@ class Ensemble:
         if valley_columns and rng.random() < 1 / (1 + len(valley_columns)):
             favoured = layout.n_categorical + rng.choice(valley_columns)
             costs[favoured] += _VALLEY_EMPHASIS * costs.sum()
+        space = self.prepared.space
+        for index, battery in enumerate(space.batteries, len(costs) - len(space.batteries)):
+            if rng.random() < 1 / 2:  # the level counts as it does in the answers themselves
+                costs[index] *= len(battery.items) * battery.level_scale**2
         seeds: Block = yield Work(partial(plus_plus, rows.gather(), layout, costs, k, rng))
         return Means.empty(layout, costs).append(seeds)
 

@@ -1,25 +1,28 @@
-"""The space of the default method: winsorised numbers, and column weights that are computed without labels.
+"""The space of the default method, in which only answers count, and each fact once.
 
 docs/default-method.md gives the reasons for each step.
 """
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from morula._blocks.block import MISSING, Block
+from morula._blocks.block import Block
 from morula._blocks.rows import Rows
-from morula._methods.em import Mixture
+from morula._messages import Note, some_of
+from morula._methods.batteries import Ratings, find_batteries
+from morula._methods.restatements import find_restatements
+from morula._methods.skips import NO_SKIPS, find_skips
 from morula._model.binning import weighted_quantiles
 from morula._model.features import Scaled
 from morula._model.space import Space, build_space, is_continuous, with_scaling
 from morula._numeric import TINY
 from morula._table.schema import Schema
 from morula._types import Array
-from morula.metrics._dependence import discretise, relatedness, unweighted_sample
-from morula.metrics._tendency import DEEP_VALLEY, valley_score
+from morula.metrics._dependence import TEST_ROWS, unweighted_sample
 
 # Winsorising, without which a tail or an outlier would become a cluster
 WINSOR_MARGIN = 0.5  # values are clipped this share of the middle range beyond that range
@@ -28,48 +31,68 @@ _MIN_VALUES_TO_WINSORISE = 20
 
 # Logs of a long right tail
 _SKEW_MARGIN = 3  # skew is computed on values clipped this many middle ranges above the middle range
-_LONG_TAIL_SKEW = 2.0  # from this skew up, logs are taken
+_LONG_TAIL_SKEW = 1.5  # from this skew up, logs are taken
 _STRAIGHT_SKEW = 0.75  # a logarithm that leaves less skew than this is strong enough
 _OFFSET_RATIO = 0.25  # each origin that is tried lies this much closer to the lowest value than the one before
 _N_OFFSETS = 12
 _MIN_OFFSET_QUANTILE = 0.05  # of the gaps above the lowest value: the least offset where 0 cannot be the origin
 
-# Column weights
-_BASE_RELATEDNESS = 0.1  # so that a column that is related to no other still has some weight
-_VALLEY_RELATEDNESS = 0.5  # added for a numeric column that has a valley of its own
-_MIN_RANGE = 1e-9  # a smaller range counts as this, to be safe to divide by
 
-# The mixture. `Mixture` says what each setting does.
-_POOLING = 0.5
-_SMOOTHING = 1.0
-_SHRINKAGE = 3.0
-_MAX_CORRELATED_COLUMNS = 64  # past this a covariance costs too much and has too few rows behind it
-
-# Missing cells are a level of the model only in a column with this many of them, and this share.
-_MIN_MISSING_COUNT = 3
-_MIN_MISSING_SHARE = 0.05
-
-# A column's prior, in rows for each class, grows with each level past the first few.
-_MIN_PRIOR_ROWS = 2
-_FEW_LEVELS = 10
-_PRIOR_ROWS_PER_LEVEL = 0.5
-
-
-class Prepared(NamedTuple):
-    """What the members of the ensemble and the final model share."""
+class Design(NamedTuple):
+    """A space, and what the user is told about it."""
 
     space: Space
-    mixture: Mixture  # the final model's family
-    uncorrelated: Mixture  # the same with no correlations
-    distance_costs: Array  # [column]: the weights in the distance of k-means
-    valley_columns: list[int]  # among the numeric columns, those that have a valley of their own
+    notes: list[Note]
 
 
-def winsorised_space(schema: Schema, rows: Rows, weights: Mapping[str, float]) -> Space:
+def evidence_sample(rows: Rows) -> Block:
+    """Unweighted rows from which to tell how a table's columns hang together."""
+    return unweighted_sample(rows.evidence.unique_if_few().sample(TEST_ROWS).gather())
+
+
+def default_space(
+    schema: Schema, rows: Rows, weights: Mapping[str, float], *, missing: str = "ignore", scale_use: bool = True
+) -> Design:
+    """The winsorised space, without restatements and skipped questions, and with batteries of ratings last."""
+    sample = evidence_sample(rows)
+    columns = [column for column in schema.fitted if weights[column.name]]
+    restated = find_restatements(schema, columns, sample)
+    columns = [column for column in columns if column.name not in restated.sources]
+    skips = find_skips(schema, columns, sample) if missing == "ignore" else NO_SKIPS
+    batteries = find_batteries(schema, columns, sample) if scale_use else []
+
+    items = []
+    for ratings in batteries:
+        # The level takes one of the items' degrees of freedom.
+        share = 1 - 1 / len(ratings.features)
+        items += [replace(feature, weight=share * weights[feature.column]) for feature in ratings.features]
+    elsewhere = dict.fromkeys([*restated.sources, *(feature.column for feature in items)], 0.0)
+    space = winsorised_space(schema, rows, {**weights, **elsewhere}, missing)
+
+    categorical = [skips.applied_to(feature) for feature in space.categorical]
+    dummies = [replace(feature, weight=weights[feature.column]) for feature in restated.dummies]
+    starts = accumulate((len(ratings.features) for ratings in batteries), initial=len(space.scaled))
+    placed = tuple(ratings.as_battery(start, weights) for ratings, start in zip(batteries, starts, strict=False))
+    space = Space((*categorical, *dummies), (*space.scaled, *items), space.first_level, placed)
+    return Design(space, [*restated.notes, *skips.notes, *map(_scale_use_note, batteries)])
+
+
+def _scale_use_note(ratings: Ratings) -> Note:
+    names = tuple(feature.column for feature in ratings.features)
+    text = (
+        f"Scale use: how high and how widely each person rates was set apart from the pattern of their answers "
+        f"to {some_of(names)}. To cluster on the answers as they stand, give `scale_use=False`."
+    )
+    return Note("scale_use", text, names)
+
+
+def winsorised_space(schema: Schema, rows: Rows, weights: Mapping[str, float], missing: str = "ignore") -> Space:
     """A space in which continuous columns are winsorised and standardised, and all others are categorical."""
-    space = build_space(schema, rows, weights, as_number=is_continuous, scaling="none", missing="category")
+    space = build_space(schema, rows, weights, as_number=is_continuous, scaling="none", missing=missing)
     sample = rows.sample().gather()
     winsorised = [_winsorised(feature, sample) for feature in space.scaled]
+    # Covariances give a row the right cost if its missing numbers come last.
+    winsorised.sort(key=lambda feature: sample.weights[np.isnan(feature.raw_values(sample))].sum())
     return replace(space, scaled=with_scaling(winsorised, rows, "standard"))
 
 
@@ -121,71 +144,3 @@ def _skew(values: Array, weights: Array) -> float:
     squares = shares * deviations * deviations
     third_moment = (squares * deviations).sum()
     return float(third_moment / (squares.sum() ** 1.5 + TINY))
-
-
-def prepare(space: Space, sample: Block) -> Prepared:
-    """Weigh the columns and choose the family of mixtures. `sample` has unique rows, projected into `space`."""
-    layout = space.layout
-    unweighted = unweighted_sample(sample)
-    valley_columns = [index for index, column in enumerate(unweighted.numbers) if valley_score(column) > DEEP_VALLEY]
-    weights = _column_weights(space, unweighted, valley_columns)
-
-    priors = level_priors(space, layout.overall_stats(sample).counts[:, 0])
-    uncorrelated = Mixture.from_sample(sample, layout, weights, smoothing=_SMOOTHING, pooling=_POOLING).with_priors(
-        priors
-    )
-    mixture = uncorrelated
-    all_numeric = not layout.n_categorical
-    if all_numeric and 1 < len(space.scaled) <= _MAX_CORRELATED_COLUMNS:
-        # A covariance already accounts for copies of a column, so only the user's weights apply.
-        mixture = uncorrelated.with_correlations(space.weights, shrinkage=_SHRINKAGE)
-
-    distance_costs = weights * np.append(np.ones(layout.n_categorical), _range_weights(unweighted.numbers))
-    return Prepared(space.reweighted(mixture.weights), mixture, uncorrelated, distance_costs, valley_columns)
-
-
-def _column_weights(space: Space, sample: Block, valley_columns: list[int]) -> Array:
-    """[column]: related columns count more and noise less, and near copies share one weight."""
-    related, copies = relatedness(discretise(sample))
-    related[space.layout.n_categorical + np.array(valley_columns, int)] += _VALLEY_RELATEDNESS
-    weights: Array = np.sqrt(_BASE_RELATEDNESS + related) / copies
-    weights *= space.weights / weights.mean()
-    return weights
-
-
-def _range_weights(numbers: Array) -> Array:
-    """[numeric column]: 1 / range², scaled to a mean of 1.
-
-    By range, a column that is nearly always the same stays small, as standardising would not leave it.
-    """
-    ranges = np.array([_range(column) for column in numbers])
-    weights = np.where(ranges > 0, 1 / ranges.clip(_MIN_RANGE) ** 2, 0.0)
-    if not weights.any():
-        return np.ones(len(ranges))
-    scaled: Array = weights / weights.mean()
-    return scaled
-
-
-def _range(column: Array) -> float:
-    present = column[~np.isnan(column)]
-    return float(np.ptp(present)) if len(present) else 1.0
-
-
-def level_priors(space: Space, counts: Array) -> Array:
-    """[level]: rows added to each class, given the `counts[level]` of a table. 0 leaves a level out of the model.
-
-    Missing cells are a level only where they are common. A column of many levels gets a firmer prior, or each row
-    would cling to the class that holds its own rare level.
-    """
-    layout = space.layout
-    missing_levels = layout.offsets[:-1] + MISSING
-    min_missing = np.maximum(_MIN_MISSING_COUNT, _MIN_MISSING_SHARE * layout.column_sums(counts))
-    too_rare = counts[missing_levels] < min_missing
-    counts = counts.copy()
-    counts[missing_levels[too_rare]] = 0
-
-    n_levels = layout.column_sums((counts > 0).astype(float))
-    prior_rows = np.maximum(_MIN_PRIOR_ROWS, (n_levels - _FEW_LEVELS) * _PRIOR_ROWS_PER_LEVEL)
-    shares = layout.shares(counts[:, None])[:, 0]
-    priors: Array = shares * prior_rows[layout.column_of]
-    return priors

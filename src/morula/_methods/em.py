@@ -1,6 +1,7 @@
 """Latent classes by EM: a distribution over levels for each categorical column, and a normal one for the numbers."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,8 @@ class Mixture:
     floors: Array  # [numeric column]: the least variance
     smoothing: float = 0.1  # rows with the classes' common variance that are added to each class
     pooling: float = 0.0  # how far each variance is drawn to the classes' common one
-    correlated: bool = False  # whether a class has a full covariance matrix
+    n_fully_pooled: int = 0  # so many of the last numbers have one variance for all classes
+    is_joint: Array | None = None  # [numeric column]: whether it has covariances with the others that have
     shrinkage: float = 0.0  # rows of unit variance and no correlation that are added to the table
 
     @classmethod
@@ -53,11 +55,24 @@ class Mixture:
         floors = np.array([variance_floor(column, sample.row_weights) for column in sample.numbers])
         return cls(layout, weights, priors, floors, smoothing, pooling)
 
+    @property
+    def correlated(self) -> bool:
+        """Whether a class has a covariance matrix."""
+        return self.is_joint is not None
+
+    @cached_property
+    def poolings(self) -> Array:
+        """[numeric column]"""
+        return np.repeat([self.pooling, 1.0], [len(self.floors) - self.n_fully_pooled, self.n_fully_pooled])
+
     def with_priors(self, priors: Array) -> "Mixture":
         return replace(self, priors=priors)
 
-    def with_correlations(self, weights: Array, shrinkage: float) -> "Mixture":
-        return replace(self, weights=weights, correlated=True, shrinkage=shrinkage)
+    def with_correlations(self, weights: Array, shrinkage: float, is_joint: Array | None = None) -> "Mixture":
+        """With covariances between the given numbers, or else between all."""
+        if is_joint is None:
+            is_joint = np.ones(len(self.floors), bool)
+        return replace(self, weights=weights, is_joint=is_joint, shrinkage=shrinkage)
 
     def m_step(self, stats: SufficientStats, before: Centres | None = None) -> Centres:
         """The likeliest classes for these statistics. Classes with no rows are dropped.
@@ -73,7 +88,7 @@ class Mixture:
             self.priors,
             self.floors,
             self.smoothing,
-            self.pooling,
+            self.poolings,
         )
         if self.correlated and len(self.floors):
             normal, precision_cholesky = self._add_correlations(normal, stats, before)
@@ -85,6 +100,7 @@ class Mixture:
 
     def _add_correlations(self, normal: Array, stats: SufficientStats, before: Centres | None) -> tuple[Array, Array]:
         """The `normal` and `precision_cholesky` tables of classes with full covariance matrices."""
+        assert self.is_joint is not None
         cross = stats.cross
         if not len(cross):
             n_numeric = len(self.floors)
@@ -95,8 +111,9 @@ class Mixture:
             normal,
             cross,
             means - previous_means,
-            stats.weight_sums,
+            stats.moments[0::3],
             self.weights[self.layout.n_categorical :],
+            self.is_joint,
             self.shrinkage,
             self.smoothing,
             self.pooling,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from morula._blocks.block import FIRST_LEVEL
-from morula._methods.auto_space import prepare, winsorised_space
+from morula._methods.auto_mixture import prepare
+from morula._methods.auto_space import winsorised_space
 from morula._methods.em import from_labels
 from morula._model.predict import Labeller
 from morula._model.space import column_weights

@@ -1,5 +1,7 @@
 """The ways in which one column of a table becomes one dimension of a space."""
 
+from typing import ClassVar
+
 import msgspec
 import numpy as np
 
@@ -29,12 +31,42 @@ class Levels(Feature, frozen=True, tag="Levels"):
     """A column's own codes."""
 
     width: int  # the number of codes, with those for unseen and missing values
+    skipped_codes: tuple[int, ...] = ()  # that only say that the question was not asked, and so count as missing
+    boxes: tuple[int, ...] = ()  # for a tick box, the places of its question's boxes, if no tick at all is no answer
 
     def fill(self, block: Block, out: Array) -> None:
         out[:] = block.codes[self.column_index]
+        for code in self.skipped_codes:
+            out[out == code] = MISSING
+        if self.boxes:
+            out[block.codes[list(self.boxes)].max(axis=0) <= FIRST_LEVEL] = MISSING
 
     def value(self, column: Column, code: int) -> Value | None:
         return column.levels[code - FIRST_LEVEL] if code >= FIRST_LEVEL else None
+
+
+class OneOf(Feature, frozen=True, tag="OneOf"):
+    """Dummies as the one column that they stand for: level 0 if none is on, and else 1 + the first that is."""
+
+    ON: ClassVar[int] = FIRST_LEVEL + 1  # the code of a flag's second level
+
+    columns: tuple[str, ...]
+    column_indices: tuple[int, ...] = msgspec.field(name="places")
+
+    @property
+    def width(self) -> int:
+        """The number of codes, with those for unseen and missing values."""
+        return FIRST_LEVEL + 1 + len(self.columns)
+
+    def fill(self, block: Block, out: Array) -> None:
+        flags = block.codes[list(self.column_indices)]
+        out[:] = np.where(flags.min(axis=0) < FIRST_LEVEL, MISSING, FIRST_LEVEL)
+        for position in reversed(range(len(flags))):
+            out[flags[position] == self.ON] = FIRST_LEVEL + 1 + position
+
+    def value(self, column: Column, code: int) -> Value | None:
+        """The name of the dummy that is on."""
+        return self.columns[code - FIRST_LEVEL - 1] if code > FIRST_LEVEL else None
 
 
 class Bins(Feature, frozen=True, tag="Bins"):

@@ -11,7 +11,7 @@ from morula._io.atomic import PathLike
 from morula._io.inputs import check_outputs
 from morula._model.archive import open_archive, write_archive
 from morula._model.centres import Centres
-from morula._model.features import Bins, Levels, Scaled
+from morula._model.features import Bins, Levels, OneOf, Scaled
 from morula._model.intervals import Intervals
 from morula._model.predict import per_row
 from morula._model.prototypes import Prototypes
@@ -213,7 +213,8 @@ def _is_coherent(model: Model) -> bool:
         has_distinct_columns
         and all(_matches_its_column(feature, schema) for feature in space.features)
         and space.first_level in (MISSING, FIRST_LEVEL)
-        and model.predictor.has_shapes_for(space.layout, len(space.scaled))
+        and model.predictor.has_shapes_for(space.layout, space.n_numbers)
+        and all(battery.fits(len(space.scaled)) for battery in space.batteries)
         and len(model.names) == len(model.sizes) == model.k
         and _is_coherent_schema(schema)
     )
@@ -233,12 +234,16 @@ def _is_coherent_schema(schema: Schema) -> bool:
     return has_its_columns and _is_coherent_schema(schema.row_filter.schema)
 
 
-def _matches_its_column(feature: Levels | Bins | Scaled, schema: Schema) -> bool:
+def _matches_its_column(feature: Levels | Bins | OneOf | Scaled, schema: Schema) -> bool:
     column = schema.by_name[feature.column]
     if column.role != "fit" or schema.indices[column.name] != feature.column_index:
         return False
     if isinstance(feature, Levels):
-        return column.has_levels and feature.width == column.width
+        are_boxes_columns = all(0 <= index < len(schema.categorical) for index in feature.boxes)
+        return column.has_levels and feature.width == column.width and are_boxes_columns
+    if isinstance(feature, OneOf):
+        flags = [schema.categorical[index].name for index in feature.column_indices]
+        return column.has_levels and flags == list(feature.columns) != []
     if isinstance(feature, Bins):
         return not column.has_levels and feature.edges.shape == (len(feature.middles) - 1,)
     if feature.positions is None:

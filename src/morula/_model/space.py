@@ -11,8 +11,9 @@ import numpy as np
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block, code_type
 from morula._blocks.rows import Rows
 from morula._kernels.recode import summary_moments
+from morula._model.battery import Battery
 from morula._model.binning import natural_bins
-from morula._model.features import Bins, Levels, Scaled
+from morula._model.features import Bins, Levels, OneOf, Scaled
 from morula._model.layout import Layout
 from morula._numeric import safe_divide
 from morula._table.column_finder import find_columns
@@ -28,14 +29,20 @@ _FAR_RANGES = 2  # a number is far outside if it is past its cap by this many ti
 class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """The features that a method sees. A projected block has codes for `categorical` and numbers for `scaled`."""
 
-    categorical: tuple[Levels | Bins, ...] = msgspec.field(name="coded")
+    categorical: tuple[Levels | Bins | OneOf, ...] = msgspec.field(name="coded")
     scaled: tuple[Scaled, ...] = ()
     first_level: int = FIRST_LEVEL  # MISSING if a missing value is a category of its own
+    batteries: tuple[Battery, ...] = ()  # each adds a number, its level, after those of `scaled`
 
     @property
-    def features(self) -> tuple[Levels | Bins | Scaled, ...]:
+    def features(self) -> tuple[Levels | Bins | OneOf | Scaled, ...]:
         """The categorical features, then the scaled ones."""
         return (*self.categorical, *self.scaled)
+
+    @property
+    def n_numbers(self) -> int:
+        """In a projected block."""
+        return len(self.scaled) + len(self.batteries)
 
     @cached_property
     def layout(self) -> Layout:
@@ -43,22 +50,23 @@ class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def weights(self) -> Array:
-        """The weight of each of `features`."""
-        return np.array([feature.weight for feature in self.features], dtype=float)
+        """The weight of each of `features`, and then of each battery's level."""
+        return np.array([part.weight for part in (*self.features, *self.batteries)], dtype=float)
 
     @cached_property
     def log_scales(self) -> Array:
-        """For each scaled feature, what one cell's log likelihood loses when it is taken in the user's own units."""
-        return np.array([feature.weight * math.log(feature.scale) for feature in self.scaled])
+        """For each number, what one cell's log likelihood loses when it is taken in the user's own units."""
+        of_scaled = [feature.weight * math.log(feature.scale) for feature in self.scaled]
+        return np.array(of_scaled + [0.0] * len(self.batteries))
 
     def typical_sizes(self, typical: Array) -> dict[str, float]:
-        """By column, the usual magnitude of its numbers. `typical` ends in a row of values for each scaled feature."""
+        """By column, the usual magnitude of its numbers. `typical` ends in a row of values for each number."""
         sizes = {}
         for binned in self.categorical:
             if isinstance(binned, Bins):
                 sizes[binned.column] = float(np.abs(binned.middles).mean())
-        first_scaled = len(typical) - len(self.scaled)
-        for feature, scaled_values in zip(self.scaled, typical[first_scaled:], strict=True):
+        first_scaled = len(typical) - self.n_numbers
+        for feature, scaled_values in zip(self.scaled, typical[first_scaled:], strict=False):
             values = scaled_values * feature.scale + feature.centre
             if feature.origin is not None:
                 values = np.exp(values) + feature.origin
@@ -69,7 +77,9 @@ class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def _keeps_codes(self) -> bool:
         """Whether the categorical features are the table's first columns of codes, which then need no copy."""
         return all(
-            isinstance(feature, Levels) and feature.column_index == index
+            isinstance(feature, Levels)
+            and feature.column_index == index
+            and not (feature.skipped_codes or feature.boxes)
             for index, feature in enumerate(self.categorical)
         )
 
@@ -80,9 +90,11 @@ class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         if self._keeps_codes and n_categorical == len(block.codes) and not has_numbers:
             return block
 
-        numbers = np.empty((len(self.scaled), block.size))
-        for feature, out in zip(self.scaled, numbers, strict=True):
+        numbers = np.empty((self.n_numbers, block.size))
+        for feature, out in zip(self.scaled, numbers, strict=False):
             feature.fill(block, out)
+        for level_index, battery in enumerate(self.batteries, len(self.scaled)):
+            battery.apply(numbers, level_index)
         codes = block.codes[:n_categorical] if self._keeps_codes else self._new_codes(block)
         return block._replace(codes=codes, numbers=numbers)
 
@@ -102,15 +114,20 @@ class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
             is_far |= (values < feature.low - margin) | (values > feature.high + margin)
         return is_far
 
+    def without_batteries(self) -> "Space":
+        """The same space with ratings as they were given."""
+        return msgspec.structs.replace(self, batteries=())
+
     def reweighted(self, weights: Array) -> "Space":
-        """The same space with a new weight for each of `features`."""
-        features = [
-            msgspec.structs.replace(feature, weight=float(weight))
-            for feature, weight in zip(self.features, weights, strict=True)
-        ]
-        categorical = tuple(feature for feature in features if isinstance(feature, Levels | Bins))
-        scaled = tuple(feature for feature in features if isinstance(feature, Scaled))
-        return Space(categorical, scaled, self.first_level)
+        """The same space with other `weights`."""
+        remaining = iter(weights.tolist())
+
+        def with_weights(parts: Sequence[Any]) -> tuple[Any, ...]:
+            return tuple(msgspec.structs.replace(part, weight=next(remaining)) for part in parts)
+
+        categorical = with_weights(self.categorical)
+        scaled = with_weights(self.scaled)
+        return Space(categorical, scaled, self.first_level, with_weights(self.batteries))
 
 
 def has_order(column: Column) -> bool:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Pixel: TypeAlias = tuple[int, int]
 
+_SAID_ELSEWHERE = ("left_out", "scale_use")  # kinds of notes: in the table of columns, and under the verdict
+
 _OPEN_HEAT_COLUMNS = 15  # shown at once; the others are behind a click
 _MAX_HEAT_COLUMNS = 200
 
@@ -56,10 +58,10 @@ class _Bar(NamedTuple):
 
 def page(summary: Summary) -> str:
     heat = heat_rows(summary)
-    notes = [note for note, kind in zip(summary.notes, summary.note_kinds, strict=True) if kind != "left_out"]
+    notes = [note for note, kind in zip(summary.notes, summary.note_kinds, strict=True) if kind not in _SAID_ELSEWHERE]
     return _template().render(
         summary=summary,
-        notes=notes,  # the table of columns already says which were left out
+        notes=notes,
         heat_rows=heat[:_OPEN_HEAT_COLUMNS],
         further_heat_rows=heat[_OPEN_HEAT_COLUMNS:_MAX_HEAT_COLUMNS],
         columns={column.name: column for column in summary.columns},

@@ -12,10 +12,12 @@ import numpy as np
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
 from morula._blocks.rows import SAMPLE_ROWS
 from morula._messages import Note, texts_of
+from morula._methods.auto import AutoClusterMethod
 from morula._methods.auto_k import Suggestion
-from morula._methods.auto_space import winsorised_space
+from morula._methods.auto_space import default_space, winsorised_space
 from morula._methods.base import Method
 from morula._methods.stability import STABILITY_ROWS, stability
+from morula._methods.verdict import Artefact, Separation, find_artefacts, find_separation, labelled_sample
 from morula._model.predict import Labeller
 from morula._model.space import column_weights
 from morula._numeric import safe_divide
@@ -27,13 +29,12 @@ from morula._report.projection import flat_map
 from morula._report.rules import Condition, find_rules
 from morula._report.summary import Cluster, ColumnUse, KCurve, Measure, ShownRow, Summary, Trait
 from morula._report.traits import TraitFinder, cluster_names
-from morula._report.wording import level_text, row_cells, rule_text, treatments
+from morula._report.wording import artefact_text, level_text, row_cells, rule_text, treatments
 from morula._table.table import Table
 from morula._types import Array
 from morula._version import __version__
 from morula.metrics._dependence import unweighted_sample
 from morula.metrics._external import INDICES
-from morula.metrics._tendency import shows_structure
 
 _MAX_MAP_POINTS = 1_200  # so that the size of a page does not follow the number of rows
 _MAP_DECIMALS = 3  # of coordinates from 0 to 1
@@ -79,13 +80,17 @@ def summarise(
 
     parts = _SummaryParts(table, labeller, location, profile_space, profile)
     notes = [*run.notes, *parts.notes()]
+    separation, artefacts = _verdict(table, labeller, method, run)
     summary = Summary(
         title=run.title,
         method=run.method,
         rows=table.rows.size,
-        structure=_has_structure(table, method) if run.suggestion is None else run.suggestion.structure,
+        structure=separation != "none",
+        separation=separation,
+        cautions=[artefact_text(artefact, profile_space.titles) for artefact in artefacts],
+        rated=[name for note in notes if note.kind == "scale_use" for name in note.columns],
         clusters=parts.clusters(rules, stabilities),
-        columns=parts.column_uses(),
+        columns=parts.column_uses(notes),
         measures=parts.measures(),
         points=_map_points(table, labeller),
         doubtful=parts.doubtful_rows(),
@@ -113,17 +118,25 @@ def _labelled_sample(table: Table, labeller: Labeller, size: int) -> tuple[Block
     return block.take(kept)._replace(weights=weights[kept]), labels[kept]
 
 
-def _has_structure(table: Table, method: Method) -> bool:
-    weights = column_weights(table.schema, method.column_weights)
-    space = winsorised_space(table.schema, table.rows.sample(), weights)
-    return shows_structure(space, table.rows)
+def _verdict(table: Table, labeller: Labeller, method: Method, run: RunInfo) -> tuple[Separation, list[Artefact]]:
+    """Any method's clusters are looked at in the default method's space, so that verdicts can be compared."""
+    space = labeller.space
+    if labeller.column is not None or not isinstance(method, AutoClusterMethod):
+        weights = column_weights(table.schema, method.column_weights)
+        missing = "category" if space.first_level == MISSING else "ignore"
+        space = default_space(table.schema, table.rows.sample(), weights, missing=missing).space
+    sample = labelled_sample(table.rows, labeller)
+    separation = find_separation(space, sample, run.suggestion and run.suggestion.structure)
+    return separation, find_artefacts(table.schema, labeller.space, sample, separation)
 
 
 def _k_curve(suggestion: Suggestion | None) -> KCurve | None:
     if suggestion is None or suggestion.curve is None:
         return None
     curve = suggestion.curve
-    return KCurve(k=curve.k, gain=curve.gain, score=curve.score, runner_up=suggestion.runner_up)
+    return KCurve(
+        k=curve.k, gain=curve.gain, score=curve.score, agreement=curve.agreement, runner_up=suggestion.runner_up
+    )
 
 
 def _map_points(table: Table, labeller: Labeller) -> list[tuple[float, float, int]]:
@@ -164,7 +177,7 @@ class _SummaryParts:
         precisions = safe_divide(profile.rule_true_positives, profile.rule_positives)
         coverages = safe_divide(profile.rule_true_positives, weights)
 
-        finder = TraitFinder(self.profile_space, self._effects)
+        finder = TraitFinder(self.profile_space, self._effects, self._blanks_count)
         traits = [finder.traits(number, "fit") for number in range(len(weights))]
         return [
             Cluster(
@@ -184,12 +197,12 @@ class _SummaryParts:
             for number, name in enumerate(self._names(traits))
         ]
 
-    def column_uses(self) -> list[ColumnUse]:
+    def column_uses(self, notes: Sequence[Note]) -> list[ColumnUse]:
         layout = self.profile_space.layout
         level_weights = self.profile.stats.counts.sum(axis=1)
         missing_shares = level_weights[layout.offsets[:-1] + MISSING] / layout.column_sums(level_weights)
         indices = {column.name: index for index, column in enumerate(self.profile_space.columns)}
-        treatment_texts = treatments(self.table.schema, self.table.plans, self.labeller.space)
+        treatment_texts = treatments(self.table.schema, self.table.plans, self.labeller.space, notes)
         flag_roles = {column.question: column.role for column in self.table.schema.columns if column.separator}
 
         uses = []
@@ -246,6 +259,11 @@ class _SummaryParts:
         if self.labeller.column is None or not n_unlabelled:
             return []
         return [Note("rows", f"{n_unlabelled:,} rows have no label and are in no cluster.")]
+
+    @property
+    def _blanks_count(self) -> bool:
+        """Whether blanks may have made the clusters, as they may have made the user's own."""
+        return self.labeller.column is not None or self.labeller.space.first_level == MISSING
 
     @cached_property
     def _effects(self) -> EffectSizes:

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import msgspec
 
 from morula._messages import NoteKind
+from morula._methods.verdict import Separation
 
 # Thresholds on a cluster's mean Jaccard overlap with its best match in refits.
 MIN_STABLE_JACCARD = 0.75
@@ -207,6 +208,8 @@ class KCurve(msgspec.Struct):
         What the k-th cluster adds to the log likelihood of a row.
     score : list of float
         The lead of that gain over later ones.
+    agreement : list of float
+        How well fits to different parts of the rows agree at that k, as a mean adjusted Rand index.
     runner_up : int or None
         The second choice of k.
     """
@@ -214,6 +217,7 @@ class KCurve(msgspec.Struct):
     k: list[int]
     gain: list[float]
     score: list[float]
+    agreement: list[float]
     runner_up: int | None
 
 
@@ -230,6 +234,12 @@ class Summary(msgspec.Struct):
         The number of rows in the table.
     structure : bool
         False when the table shows no cluster structure.
+    separation : {"distinct", "continuum", "none"}
+        Whether the clusters are distinct groups, useful cuts through a continuum, or cuts through noise.
+    cautions : list of str
+        A sentence for each cluster that mostly follows blanks or the use of a scale.
+    rated : list of str
+        The rating items in which each row's level and spread were set apart from the pattern of its answers.
     clusters : list of Cluster
         One for each cluster, by number.
     columns : list of ColumnUse
@@ -273,6 +283,9 @@ class Summary(msgspec.Struct):
     method: str
     rows: int
     structure: bool
+    separation: Separation
+    cautions: list[str]
+    rated: list[str]
     clusters: list[Cluster]
     columns: list[ColumnUse]
     measures: list[Measure]
@@ -315,6 +328,28 @@ class Summary(msgspec.Struct):
         return f"{self.k} {_cluster_or_clusters(self.k)} in {self.rows:,} rows"
 
     @property
+    def finding(self) -> str:
+        """`separation` in a sentence or two. Empty for one cluster, and for no structure, of which `trust` tells."""
+        if self.k == 1 or not self.structure:
+            return ""
+        if self.separation == "distinct":
+            return "Distinct groups: few rows lie between one cluster and the next."
+        return (
+            "A continuum: the columns go together, but the rows form no separate groups. "
+            "The clusters are useful cuts through it, with many rows near a border."
+        )
+
+    @property
+    def adjustment(self) -> str:
+        """What was done about the use of a scale, in a sentence. Empty if nothing was."""
+        if not self.rated:
+            return ""
+        return (
+            f"Scale use was modelled: in {len(self.rated):,} rating items, how high and how widely each person rates "
+            "was set apart from the pattern of their answers."
+        )
+
+    @property
     def verdict_level(self) -> VerdictLevel:
         """How far to rely on the clusters, as one of a few fixed values. `trust` puts it into sentences."""
         if not self.structure:
@@ -332,12 +367,12 @@ class Summary(msgspec.Struct):
 
     @property
     def trust(self) -> str:
-        """How far to rely on the clusters, in a sentence or two."""
+        """Whether the clusters come back in refits, in a sentence or two. It says nothing of their separation."""
         level = self.verdict_level
         when_refitted = "when half of the rows were clustered afresh"
         match level:
             case "no structure":
-                no_groups = "The rows form no groups that chance or one single cloud would not give."
+                no_groups = "The columns have no more to do with each other than chance would give."
                 if self.k == 1:
                     return no_groups
                 return f"{no_groups} The {self.k} groups below are an arbitrary cut: do not build on them."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from morula._messages import printable
 from morula._report.summary import Cluster, ColumnUse, Summary
-from morula._report.titles import brief
+from morula._report.titles import TINY_LENGTH, distinct_briefs
 from morula._report.wording import percent
 from morula._table.schema import WHY_LEFT_OUT
 
@@ -13,7 +13,7 @@ _LINE_WIDTH = 100
 _HANGING_INDENT = " " * 6  # of the rest of an indented line that wraps
 _COLUMN_GAP = "  "
 _MAX_DRIVERS = 6  # columns named after "Driven by"
-_MAX_LEFT_OUT = 12  # columns named after "Left out"
+_MAX_LEFT_OUT = 6  # columns named for each reason after "Left out"
 _INDEX_NAMES = {"ari": "ARI", "rand": "Rand", "f_measure": "F"}
 
 
@@ -56,7 +56,7 @@ def _wrapped(line: str) -> str:
 
 def _opening_lines(summary: Summary) -> Iterator[str]:
     yield f"{summary.headline} ({summary.method})"
-    yield summary.trust
+    yield from filter(None, [summary.finding, *summary.cautions, summary.trust, summary.adjustment])
     if summary.curve and summary.structure and summary.curve.runner_up:
         yield f"k = {summary.k} is a suggestion; the runner-up is {summary.curve.runner_up}."
     if summary.sampled_rows:
@@ -80,9 +80,15 @@ def _cluster_lines(cluster: Cluster) -> Iterator[str]:
 
 def _why_left_out(column: ColumnUse) -> str:
     """Its kind, where that is the cause."""
-    if column.kind in WHY_LEFT_OUT:
-        return column.kind
-    return column.treatment.removeprefix("left out").lstrip(":, ")
+    reason = column.treatment.removeprefix("left out").lstrip(":, ")
+    return column.kind if reason == WHY_LEFT_OUT.get(column.kind) else reason
+
+
+def _first_few(names: list[str]) -> str:
+    n_more = len(names) - _MAX_LEFT_OUT
+    return ", ".join(distinct_briefs(names[:_MAX_LEFT_OUT], TINY_LENGTH)) + (
+        f" and {n_more:,} more" if n_more > 0 else ""
+    )
 
 
 def _closing_lines(summary: Summary) -> Iterator[str]:
@@ -91,12 +97,12 @@ def _closing_lines(summary: Summary) -> Iterator[str]:
         entries = [f"{column.question or column.title} ({percent(column.strength or 0)})" for column in drivers]
         yield f"Driven by: {', '.join(entries)}"
 
-    left_out = [column for column in summary.columns if column.role == "out"]
-    if left_out:
-        entries = [f"{brief(column.name)} ({_why_left_out(column)})" for column in left_out[:_MAX_LEFT_OUT]]
-        n_more = len(left_out) - len(entries)
-        more = f" and {n_more} more" if n_more else ""
-        yield f"Left out: {', '.join(entries)}{more}"
+    names_by_reason: dict[str, list[str]] = {}
+    for column in summary.columns:
+        if column.role == "out":
+            names_by_reason.setdefault(_why_left_out(column), []).append(column.name)
+    if names_by_reason:
+        yield "Left out: " + "; ".join(f"{_first_few(names)} ({reason})" for reason, names in names_by_reason.items())
 
     if summary.truth:
         entries = [f"{_INDEX_NAMES.get(index, index)} {score:.3f}" for index, score in summary.truth.items()]

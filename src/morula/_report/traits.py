@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from morula._blocks.block import FIRST_LEVEL
+from morula._blocks.block import FIRST_LEVEL, MISSING
 from morula._report.effects import EffectSizes
 from morula._report.profile_space import ProfileSpace, strongest_first
-from morula._report.rules import FROM, IS_NOT, UP_TO, Condition, allowed_conditions
+from morula._report.rules import FROM, IS, IS_NOT, UP_TO, Condition, allowed_conditions
 from morula._report.summary import Trait
 from morula._report.titles import TINY_LENGTH, brief
 from morula._report.wording import condition_text, number_text, percent
@@ -42,6 +42,7 @@ class TraitFinder:
 
     profile_space: ProfileSpace
     effects: EffectSizes
+    blanks_count: bool  # if not, a cluster is not described by its blanks, nor much by a column that has many
 
     def traits(self, cluster: int, role: Role) -> list[Trait]:
         """The cluster's traits among the columns of this role, strongest first."""
@@ -81,6 +82,10 @@ class TraitFinder:
 
         shares = self.effects.shares
         scores = shares.effects * shares.by_cluster.clip(0) ** _PASSING_SHARE_POWER
+        if not self.blanks_count:
+            missing_levels = layout.offsets[:-1] + MISSING
+            allowed[IS, missing_levels] = False
+            scores *= (1 - shares.overall[IS, missing_levels])[layout.column_of, None]
         return np.where(allowed[..., None] & (shares.by_cluster > 0), scores, -np.inf)
 
     def _mean_scores(self, cluster: int) -> Array:
@@ -123,7 +128,7 @@ class TraitFinder:
         value = condition_text(self.profile_space, Condition.from_indices(layout, operator, level))
         title = self.profile_space.titles[column.name]
         heading = title.brief
-        label = brief(value, TINY_LENGTH)
+        label = _brief_condition(value)
         if column.is_tick_box and code >= FIRST_LEVEL:
             is_ticked = code > FIRST_LEVEL
             label = title.tiny if is_ticked else f"not {title.tiny}"
@@ -159,6 +164,14 @@ class TraitFinder:
         for column in self.profile_space.columns:
             counts.update(str(level).lower() for level in column.shown_levels[:_MAX_LEVELS_CHECKED])
         return counts
+
+
+def _brief_condition(text: str) -> str:
+    """A long level is cut, but not the words that say which side of it is meant."""
+    for side in (" or lower", " or higher"):
+        if text.endswith(side):
+            return brief(text.removesuffix(side), TINY_LENGTH - len(side)) + side
+    return brief(text, TINY_LENGTH)
 
 
 def _high_or_low(effect: float) -> str:

@@ -1,17 +1,18 @@
 """Values and conditions as a person would write them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
 from morula._limits import MAX_NUMBER
-from morula._messages import printable
-from morula._model.features import Bins, Levels, Scaled
+from morula._messages import Note, printable
+from morula._methods.verdict import Artefact
+from morula._model.features import Bins, Levels, OneOf, Scaled
 from morula._model.space import Space
 from morula._report.profile_space import ProfileSpace
 from morula._report.rules import Condition
-from morula._report.titles import brief
+from morula._report.titles import Title, brief
 from morula._table.column_plan import ColumnPlan, why_left_out
 from morula._table.dates import EPOCH
 from morula._table.schema import Column, Schema
@@ -137,21 +138,44 @@ def row_cells(schema: Schema, row: Block, names: list[str]) -> dict[str, str]:
     return cells
 
 
-def treatments(schema: Schema, plans: Sequence[ColumnPlan], space: Space) -> dict[str, str]:
+def artefact_text(artefact: Artefact, titles: Mapping[str, Title]) -> str:
+    cluster, cause, column, inside, outside = artefact
+    title = titles[column].question or titles[column].brief
+    if cause == "blanks":
+        return (
+            f"Cluster {cluster} mostly follows blanks: {percent(inside)} of its rows have no answer to {title}, "
+            f"against {percent(outside)} of the others."
+        )
+    if cause == "level":
+        how = f"it rates every item {'higher' if inside > outside else 'lower'}"
+    else:
+        how = f"its ratings vary {'more' if inside > outside else 'less'}, by {inside:.1f} points against {outside:.1f}"
+    return f"Cluster {cluster} mostly follows scale use: in the battery of {title}, {how}."
+
+
+def treatments(schema: Schema, plans: Sequence[ColumnPlan], space: Space, notes: Sequence[Note]) -> dict[str, str]:
     """What was done to each column, by name."""
-    features = {feature.column: feature for feature in (*space.categorical, *space.scaled)}
+    features = {feature.column: feature for feature in space.features}
     weights_differ = len(set(space.weights.tolist())) > 1
+    restated = {name for note in notes if note.kind == "restated" for name in note.columns}
+    rated = {space.scaled[index].column for battery in space.batteries for index in battery.items.tolist()}
     plan_of = {plan.name: plan for plan in plans}
     texts = {}
     for column in schema.columns:
         feature = features.get(column.name)
-        if feature is None:
+        if column.name in restated or isinstance(feature, OneOf):
+            texts[column.name] = "counted once, with the columns that hold the same fact"
+        elif feature is None:
             texts[column.name] = _why_not_clustered_on(column, plan_of[column.input_name])
-            continue
-        steps = _preprocessing_steps(column, feature)
-        if weights_differ:
-            steps.append(f"weight {feature.weight:.2g}")
-        texts[column.name] = ", ".join(steps)
+        else:
+            steps = (
+                ["ratings, apart from each row's level and spread"]
+                if column.name in rated
+                else _preprocessing_steps(column, feature)
+            )
+            if weights_differ:
+                steps.append(f"weight {feature.weight:.2g}")
+            texts[column.name] = ", ".join(steps)
     return texts
 
 

@@ -6,22 +6,18 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._kernels.pairs import MAX_GROUPS, mutual_information
+from morula._numeric import TINY
 from morula._types import Array
 
 TEST_ROWS = 2_000  # the most rows that a test against chance uses
 
 _N_QUANTILE_GROUPS = 5  # a numeric column is cut into this many groups of equal size
 _MAX_RELATEDNESS_PAIRS = 20_000  # a table with more pairs of columns has its relatedness measured on about this many
-_MAX_TESTED_PAIRS = 1_500  # likewise for the permutation test, which measures each pair once for every shuffle
+_MAX_TESTED_PAIRS = 1_500  # likewise for `linear_share`
 
-# Shuffles in the permutation test. A table with few pairs of columns gets more.
-_N_SHUFFLES = 12
-_N_SHUFFLES_FOR_FEW_PAIRS = 48
-_FEW_PAIRS = 50
-
-# These keep the denominators above 0 when a column is constant.
+# These keep a denominator above 0 when a column is constant, and a log finite when two are equal.
 _MIN_ENTROPY_PRODUCT = 1e-12
-_ADDED_VARIANCE = 1e-24
+_MAX_SQUARED_CORRELATION = 0.99
 
 
 class Relatedness(NamedTuple):
@@ -86,6 +82,37 @@ def _column_pairs(n_columns: int, max_pairs: int) -> tuple[Array, Array]:
     return lefts, rights
 
 
+def with_blanks_filled(block: Block, first_level: int) -> Block:
+    """Each missing cell takes a random value of its column, so that columns are not related by their blanks."""
+    rng = np.random.default_rng(0)
+    codes, numbers = block.codes.copy(), block.numbers.copy()
+    for cells, are_missing in ((codes, codes < first_level), (numbers, np.isnan(numbers))):
+        for index in np.flatnonzero(are_missing.any(axis=1) & ~are_missing.all(axis=1)):
+            column, is_missing = cells[index], are_missing[index]
+            column[is_missing] = rng.choice(column[~is_missing], np.count_nonzero(is_missing))
+    return block._replace(codes=codes, numbers=numbers)
+
+
+def linear_share(answers: Array) -> float:
+    """Of the dependence between columns of few whole numbers, the share that their correlations account for.
+
+    It is near 1 for ratings, and low for codes whose order means nothing. `answers` has shape (n_columns, n_rows).
+    """
+    n_columns, n_rows = answers.shape
+    filled = np.nan_to_num(with_blanks_filled(Block(np.zeros((0, n_rows), np.uint8), answers), 0).numbers)
+    groups = (filled - filled.min(axis=1, keepdims=True)).astype(np.uint8)
+    lefts, rights = _column_pairs(n_columns, _MAX_TESTED_PAIRS)
+    degrees_of_freedom = np.array([np.count_nonzero(np.bincount(column)) - 1 for column in groups])
+    by_chance = degrees_of_freedom[lefts] * degrees_of_freedom[rights] / (2 * n_rows)
+    information = (mutual_information(groups, lefts, rights) - by_chance).sum()
+
+    centred = filled - filled.mean(axis=1, keepdims=True)
+    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(TINY)
+    squares = (unit @ unit.T)[lefts, rights] ** 2
+    linear = (-np.log1p(-squares.clip(max=_MAX_SQUARED_CORRELATION)) - 1 / n_rows).sum() / 2  # that of normal numbers
+    return float(linear / information) if information > 0 else 0.0
+
+
 def relatedness(groups: Array) -> Relatedness:
     """How related each column of `groups`, which comes from `discretise`, is to the others."""
     n_columns, n_rows = groups.shape
@@ -105,20 +132,3 @@ def relatedness(groups: Array) -> Relatedness:
     sums = np.bincount(both_columns, for_both, n_columns)
     sums_of_squares = np.bincount(both_columns, for_both**2, n_columns)
     return Relatedness(related=sums.astype(float), copies=1.0 + sums_of_squares)
-
-
-def dependence_score(groups: Array) -> float:
-    """A permutation test: by how many standard deviations the mutual information exceeds that of shuffled columns."""
-    if len(groups) < 2:
-        return 0.0
-    lefts, rights = _column_pairs(len(groups), _MAX_TESTED_PAIRS)
-    n_shuffles = _N_SHUFFLES if len(lefts) > _FEW_PAIRS else _N_SHUFFLES_FOR_FEW_PAIRS
-
-    rng = np.random.default_rng(0)
-    by_chance = np.empty((n_shuffles, len(lefts)))
-    for shuffle in range(n_shuffles):
-        by_chance[shuffle] = mutual_information(rng.permuted(groups, axis=1), lefts, rights)
-
-    excess = mutual_information(groups, lefts, rights) - by_chance.mean(axis=0)
-    variance = by_chance.var(axis=0, ddof=1).sum()  # under chance the pairs are uncorrelated, so their variances add
-    return float(excess.sum() / np.sqrt(variance + _ADDED_VARIANCE))

@@ -3,11 +3,8 @@
 import numpy as np
 
 from morula._blocks.block import Block
-from morula._blocks.rows import Rows
-from morula._model.space import Space
 from morula._types import Array
 from morula.metrics._copies import without_copies
-from morula.metrics._dependence import TEST_ROWS, unweighted_sample
 from morula.metrics._independence import has_dependent_columns
 
 # Scores are in standard deviations from what chance gives.
@@ -79,12 +76,6 @@ def _deepest_dip(counts: Array, ratio: float) -> float:
     is_low_enough = heights**2 < ratio * lower_peaks**2
     depths = np.where(is_low_enough, lower_peaks - heights, 0)
     return float(depths.max() / np.sqrt(2))  # a difference of two heights has variance 2
-
-
-def shows_structure(space: Space, rows: Rows) -> bool:
-    """Whether a sample of a table's rows has structure in this space."""
-    sample = rows.evidence.unique_if_few().sample(TEST_ROWS).gather()
-    return has_structure(unweighted_sample(space.project(sample)))
 
 
 def has_structure(block: Block) -> bool:
