@@ -52,6 +52,7 @@ _USUAL_ANSWERS_QUANTILE = 0.75
 _MAX_SPARE_CLUSTERS = 21  # a member has up to k + 1 spare clusters, and no more than this
 _VALLEY_EMPHASIS = 10  # a start that favours one column adds this multiple of all the weights to that column's
 _START_ITER = 3  # iterations of k-means before EM
+_WHITENED_SHARE = 0.25  # of the starts of mixtures with covariances
 _MEMBER_ITER = 15
 _EM_TOLERANCE = 2e-3
 _KMEANS_TOLERANCE = 1e-3  # for the consensus too
@@ -71,9 +72,11 @@ _CONSENSUS_ITER = 20
 # The final mixture
 _MODEL_ITER = 60
 _MODEL_TOLERANCE = 1e-5
-# In a table that is mostly categories, a fresh start replaces it if it gains this much log likelihood for each row.
+# A fresh start replaces it if it gains this much log likelihood for each row. Among numbers a slightly likelier
+# mixture is often a worse one. Among categories that is seldom so.
+_MARGIN_OF_CATEGORIES = 0.03
+_MARGIN_OF_NUMBERS = 0.25
 _N_RIVALS = 4
-_RIVAL_MARGIN = 0.03
 _RIVAL_TOLERANCE = 1e-3
 
 
@@ -187,28 +190,47 @@ class Ensemble:
         if classes_in_use(solution.centres, rows.gather()) < start.k:
             # EM lost a class, so keep the classes of the consensus as they are.
             solution = yield from fit_em(rows, family, start, max_iter=1, tolerance=0)
-        if 2 * family.layout.n_categorical >= len(family.weights) and self.k > 1:
-            solution = yield from self._best_with_rivals(rows, solution, cell.rng)
+        solution = yield from self._best_with_rivals(rows, solution, cell.rng)
         solution = yield from with_k_classes(cell.data, family, solution, self.k)
         return [solution.centres]
 
     def _best_with_rivals(
         self, rows: Rows, best: Solution[Centres], rng: np.random.Generator
     ) -> Steps[Solution[Centres]]:
-        """Among numbers a likelier mixture is often a worse one, but among categories it is seldom so."""
+        """The members can agree on a poor cut, so a few fresh starts get the chance to do much better."""
         family = self.prepared.mixture
+        is_mostly_categories = 2 * family.layout.n_categorical >= len(family.weights)
+        if self.k == 1 or not (is_mostly_categories or family.correlated):
+            return best
+        margin = _MARGIN_OF_CATEGORIES if is_mostly_categories else _MARGIN_OF_NUMBERS
+        new_start = self._whitened_start if family.correlated else self.initial_classes
         for _ in range(_N_RIVALS):
-            start = yield from self.initial_classes(rows, family, self.k, rng)
+            start = yield from new_start(rows, family, self.k, rng)
             rival = yield from fit_em(rows, family, start, _MODEL_ITER, _RIVAL_TOLERANCE)
-            is_likelier = rival.objective < best.objective - _RIVAL_MARGIN * rows.total_weight
+            is_likelier = rival.objective < best.objective - margin * rows.total_weight
             if is_likelier and classes_in_use(rival.centres, rows.gather()) == self.k:
                 best = yield from fit_em(rows, family, rival.centres, _MODEL_ITER, _MODEL_TOLERANCE)
         return best
 
     def initial_classes(self, rows: Rows, family: Mixture, k: int, rng: np.random.Generator) -> Steps[Centres]:
         """A start for EM, with up to k classes."""
+        if family.correlated and rng.random() < _WHITENED_SHARE:
+            return (yield from self._whitened_start(rows, family, k, rng))
         means = yield from self._initial_means(rows, k, rng)
         return (yield from soft_start(rows, family, means, _START_ITER))
+
+    def _whitened_start(self, rows: Rows, family: Mixture, k: int, rng: np.random.Generator) -> Steps[Centres]:
+        """From k-means on whitened numbers. On the numbers themselves it would cut long parallel groups across."""
+        block = rows.gather()
+        numbers = block.numbers.copy()
+        numbers[family.is_joint] = self.prepared.whitening @ np.nan_to_num(numbers[family.is_joint])
+        whitened = block._replace(numbers=numbers)
+        layout = family.layout
+        seeds: Block = yield Work(partial(plus_plus, whitened, layout, family.weights, k, rng))
+        means = Means.empty(layout, family.weights).append(seeds)
+        solution = yield from lloyd(Rows.of(whitened), means, None, _START_ITER)
+        labels, _ = solution.centres.nearest(whitened)
+        return from_labels(block, family, labels)
 
     def _initial_means(self, rows: Rows, k: int, rng: np.random.Generator) -> Steps[Means]:
         """Far-apart rows. Some starts look mostly at one column that has a valley, which noise would drown."""

@@ -37,6 +37,7 @@ _MIN_EXPLAINED_OF_TABLE = 0.02
 _FEW_NUMBERS = 20
 _MOST_COLUMNS = 0.75
 _RIDGE = 1e-6
+_WHITENING_RIDGE = 0.02  # a direction of next to no variance holds only rounding, so it is not stretched in full
 
 # If missing cells are answers, they are a level of the model only in a column with this many of them, and this share.
 _MIN_MISSING_COUNT = 3
@@ -56,6 +57,7 @@ class Prepared(NamedTuple):
     uncorrelated: Mixture  # the same with no correlations
     distance_costs: Array  # [column]: the weights in the distance of k-means
     valley_columns: list[int]  # among the numeric columns, those that have a valley of their own
+    whitening: Array  # a matrix that makes the numbers that have covariances uncorrelated
 
 
 def prepare(space: Space, sample: Block) -> Prepared:
@@ -81,7 +83,8 @@ def prepare(space: Space, sample: Block) -> Prepared:
 
     distance_costs = weights.copy()
     distance_costs[plain] *= _range_weights(unweighted.numbers[:n_plain])
-    return Prepared(space.reweighted(mixture.weights), mixture, uncorrelated, distance_costs, valley_columns)
+    whitening = _whitening(unweighted.numbers[is_joint])
+    return Prepared(space.reweighted(mixture.weights), mixture, uncorrelated, distance_costs, valley_columns, whitening)
 
 
 def _joint_numbers(numbers: Array, n_plain: int, n_features: int) -> Array:
@@ -103,6 +106,14 @@ def _joint_numbers(numbers: Array, n_plain: int, n_features: int) -> Array:
     if n_joint < 2 or _explained_share(numbers[is_joint]) < least_explained:
         is_joint[:] = False
     return is_joint
+
+
+def _whitening(numbers: Array) -> Array:
+    """[direction, numeric column], for standardised `numbers[column, row]`."""
+    filled = np.nan_to_num(numbers)
+    variances, axes = np.linalg.eigh(filled @ filled.T / numbers.shape[1])
+    matrix: Array = axes.T / np.sqrt(variances + _WHITENING_RIDGE)[:, None]
+    return matrix
 
 
 def _explained_share(numbers: Array) -> float:
