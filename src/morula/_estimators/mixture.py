@@ -80,7 +80,7 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
         The number of clusters. None chooses it, up to `max_clusters`, and gives 1 for a table with no cluster
         structure.
     n_init : int or None, default=None
-        The number of members in the ensemble. None is 60 to 120, by their cost.
+        The number of members in the ensemble. None is 50 to 100, by their cost.
     max_clusters : int or None, default=None
         The most clusters that are tried when `n_clusters` is None, from 2 up. None tries 12, and up to 64 if the table
         shows that there are more.

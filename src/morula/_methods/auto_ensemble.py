@@ -29,9 +29,9 @@ from morula.membranes import Cell, PSystem, Steps, Work, together
 MEMBER_ROWS = 2_000  # the size of the sample on which the ensemble runs
 
 # How many members. More make seeds agree more, so there are as many as a budget of work pays for, within bounds.
-_MIN_MEMBERS = 60
-_MAX_MEMBERS = 120
-_WORK_BUDGET = 1e7  # in cells of the sample, for all members
+_MIN_MEMBERS = 50
+_MAX_MEMBERS = 100
+_WORK_BUDGET = 8e6  # in cells of the sample, for all members
 _ROW_OVERHEAD = 10  # the work for a row, beside its cells
 _COVARIANCE_WORK = 0.25  # the work for each entry of a covariance matrix
 _CLUSTERS_PER_WORK = 5  # the work is counted once for every so many clusters
@@ -54,7 +54,7 @@ _VALLEY_EMPHASIS = 10  # a start that favours one column adds this multiple of a
 _START_ITER = 3  # iterations of k-means before EM
 _WHITENED_SHARE = 0.25  # of the starts of mixtures with covariances
 _MEMBER_ITER = 15
-_EM_TOLERANCE = 2e-3
+_EM_TOLERANCE = 4e-3
 _KMEANS_TOLERANCE = 1e-3  # for the consensus too
 _OWN_SHAPE_POOLING = 0.1
 _COMMON_SHAPE_POOLING = 0.6

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,8 @@ def find_skips(schema: Schema, columns: Sequence[Column], sample: Block) -> Skip
     """Among these columns. `sample` has unweighted rows of the table."""
     columns = columns[:_MAX_COLUMNS]
     codes = {column.name: sample.codes[schema.indices[column.name]] for column in columns if column.has_levels}
-    gates = {column.name: codes[column.name] for column in columns if 1 < len(column.levels) <= _MAX_GATE_LEVELS}
+    few = {column.name: codes[column.name] for column in columns if 1 < len(column.levels) <= _MAX_GATE_LEVELS}
+    gates = _Gates(few, sample.size)
     blanks = {}
     for column in columns:
         is_blank = (
@@ -53,21 +55,21 @@ def find_skips(schema: Schema, columns: Sequence[Column], sample: Block) -> Skip
 
     follow_ups: dict[str, list[str]] = defaultdict(list)
     for names, is_blank in _same_rows(blanks):
-        if gate := _gate_of(is_blank, gates, names):
+        if gate := gates.first_that_tells(is_blank, names):
             follow_ups[gate] += names
 
     boxes: dict[str, tuple[int, ...]] = {}
     for names in _questions(columns):
         has_no_tick = (np.array([codes[name] for name in names]) == FIRST_LEVEL).all(axis=0)
         if _parts_the_rows(has_no_tick):
-            gate = _gate_of(has_no_tick, gates, names)
+            gate = gates.first_that_tells(has_no_tick, names)
             if gate or any(_is_blank_too(has_no_tick, is_blank) for is_blank in blanks.values()):
                 boxes |= dict.fromkeys(names, tuple(schema.indices[name] for name in names))
             if gate:
                 follow_ups[gate] += names
 
     levels: dict[str, tuple[int, ...]] = {}
-    for gate, skipped in _skipped_levels(columns, gates):
+    for gate, skipped in _skipped_levels(columns, few):
         levels |= {name: (code,) for name, code in skipped.items()}
         follow_ups[gate] += skipped
     notes = [
@@ -93,16 +95,30 @@ def _same_rows(masks: dict[str, Array]) -> Iterator[tuple[list[str], Array]]:
         yield names, masks[names[0]]
 
 
-def _gate_of(skipped: Array, gates: dict[str, Array], own_names: list[str]) -> str | None:
-    """The first column whose answer tells whether a row skipped."""
-    for name, codes in gates.items():
-        counts = np.bincount(2 * codes.astype(np.intp) + skipped, minlength=2 * (int(codes.max()) + 1))
-        asked, not_asked = counts.reshape(-1, 2)[FIRST_LEVEL:].T
-        n_wrong = np.minimum(asked, not_asked).sum()
-        n_rarer = min(asked.sum(), not_asked.sum())
-        if n_rarer >= _MIN_SKIPPED and n_wrong <= (1 - _MIN_AGREEMENT) * n_rarer and name not in own_names:
-            return name
-    return None
+class _Gates:
+    """The columns whose answer may decide what is asked, which are all counted at once."""
+
+    _WIDTH = FIRST_LEVEL + _MAX_GATE_LEVELS
+
+    def __init__(self, codes: dict[str, Array], n_rows: int) -> None:
+        self.names = list(codes)
+        by_gate = np.array(list(codes.values()), np.intp).reshape(len(codes), n_rows)
+        self.cells = by_gate.T + self._WIDTH * np.arange(len(codes))  # [row, gate]
+        self.totals = self._counts(self.cells)
+
+    def _counts(self, cells: Array) -> Array:
+        """[gate, level]."""
+        counts = np.bincount(cells.ravel(), minlength=self._WIDTH * len(self.names))
+        return counts.reshape(-1, self._WIDTH)[:, FIRST_LEVEL:]
+
+    def first_that_tells(self, skipped: Array, own_names: list[str]) -> str | None:
+        """The first column, but for `own_names`, whose answer tells whether a row skipped."""
+        not_asked = self._counts(self.cells[skipped])
+        asked = self.totals - not_asked
+        n_wrong = np.minimum(asked, not_asked).sum(axis=1)
+        n_rarer = np.minimum(asked.sum(axis=1), not_asked.sum(axis=1))
+        tells = (n_rarer >= _MIN_SKIPPED) & (n_wrong <= (1 - _MIN_AGREEMENT) * n_rarer)
+        return next((name for name in compress(self.names, tells) if name not in own_names), None)
 
 
 def _questions(columns: Sequence[Column]) -> list[list[str]]:
