@@ -64,7 +64,7 @@ HARD = [
     *("noise numbers", "noise mixed", "skew", "outlying rows", "outlying cells", "many levels"),
     *("small category cluster", "small number cluster", "one column", "one column, mixed", "blanks"),
 ]
-NOISE = ["uniform levels", "uneven levels", "normal", "uniform", "skewed", "mixed", "shuffled", "one cloud"]
+NOISE = ["uniform levels", "uneven levels", "normal", "uniform", "skewed", "mixed"]
 
 
 def noise_table(name, seed):
@@ -78,9 +78,5 @@ def noise_table(name, seed):
         "uniform": lambda: _frame(None, rng.random(normal.shape)),
         "skewed": lambda: _frame(None, np.exp(normal)),
         "mixed": lambda: _frame(codes, np.hstack([np.exp(normal), rng.poisson(20, normal.shape)])),
-        "shuffled": lambda: hard_table("mixed", seed, rows)[0].select(
-            pl.nth(at).shuffle(seed * 100 + at) for at in range(10)
-        ),
-        "one cloud": lambda: _frame(None, normal @ rng.normal(size=(columns, columns))),
     }
     return tables[name]()

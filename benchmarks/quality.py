@@ -1,6 +1,8 @@
 """python -m benchmarks.quality [docs/quality.md] [SECTION ...]"""
 
-from itertools import combinations
+import textwrap
+from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -8,77 +10,94 @@ from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import scale
 
 import morula
-from benchmarks.hard_tables import HARD, NOISE, hard_table, noise_table
+from benchmarks.hard_tables import HARD, hard_table
 from benchmarks.pages import publish, table
-from benchmarks.tables import real_tables
+from benchmarks.survey_tables import DESIGNS, k_means_labels, planted_survey
+from benchmarks.tables import Labelled, labelled_tables, real_tables
+from benchmarks.verdict_tables import FAMILIES, VERDICTS, share_right
 from morula.automata import Rule
 from morula.metrics._scores import adjusted_rand
 
 SEEDS = range(5)
-# Every third table of each group by name. They were set aside before any default was chosen.
-SET_ASIDE = {"breast_cancer", "credit_approval", "heart_hungarian", "lymphography", "soybean_large", "splice", "zoo"}
-SET_ASIDE |= {"ionosphere", "seeds", "vertebral"}
+HELD_OUT_SEEDS = range(200, 250)  # of planted tables; they played no part in tuning
 
 
-def _auto(real, k, seed):
-    return morula.AutoCluster(k, random_state=seed, categorical=real.categorical, numeric=real.numeric).fit(
-        real.features
-    )
+class Scores(NamedTuple):
+    table: Labelled
+    with_k: list[float]  # the ARI for each seed
+    agreement: float  # between seeds
+    without_k: float
+    suggested_k: int
+
+
+def _scores(one):
+    labels = [morula.cluster(one.path, one.k, ignore="class", seed=seed).labels for seed in range(3)]
+    agreement = np.mean([adjusted_rand(*pair) for pair in combinations(labels, 2)])
+    unguided = morula.cluster(one.path, ignore="class")
+    with_k = [adjusted_rand(one.truth, own) for own in labels]
+    return Scores(one, with_k, agreement, adjusted_rand(one.truth, unguided.labels), unguided.k)
+
+
+def _with_error(values, sign=""):
+    """The mean and its standard error."""
+    return f"{np.mean(values):{sign}.3f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.3f}"
+
+
+def _group_row(name, results):
+    own = np.array([np.mean(result.with_k) for result in results])
+    peers = {peer: np.array([result.table.peers[peer] for result in results]) for peer in results[0].table.peers}
+    leader = max(peers, key=lambda peer: peers[peer].mean())
+    best_of_each = np.mean([max(result.table.peers.values()) for result in results])
+    without_k = [result.without_k for result in results]
+    leading = f"{peers[leader].mean():.3f} ({leader})"
+    lead = _with_error(own - peers[leader], sign="+")
+    return [name, len(results), f"**{_with_error(own)}**", leading, lead, f"{best_of_each:.3f}", _with_error(without_k)]
 
 
 def real():
-    results = []
-    for one in (one for one in real_tables() if one.k):
-        labels = [_auto(one, one.k, seed).labels_ for seed in SEEDS]
-        score = np.mean([adjusted_rand(one.truth, own) for own in labels])
-        agreement = np.mean([adjusted_rand(*pair) for pair in combinations(labels, 2)])
-        results.append((one, score, agreement, _auto(one, None, 0).n_clusters_))
+    results = [_scores(one) for one in labelled_tables()]
     groups = []
-    for kind, numeric in [("categorical and mixed", False), ("numeric", True)]:
-        for part, aside in [("all", (False, True)), ("used for tuning", (False,)), ("set aside", (True,))]:
-            own = [r for r in results if (r[0].kind == "numeric") == numeric and (r[0].name in SET_ASIDE) in aside]
-            peers = {name: np.mean([r[0].peers[name] for r in own]) for name in own[0][0].peers}
-            leader = max(peers, key=peers.get)
-            means = np.mean([(r[1], max(r[0].peers.values()), r[2]) for r in own], axis=0)
-            groups.append(
-                [
-                    f"{kind}, {part}",
-                    len(own),
-                    f"**{means[0]:.3f}**",
-                    f"{peers[leader]:.3f} ({leader})",
-                    f"{means[1]:.3f}",
-                    f"{means[2]:.3f}",
-                ]
-            )
-    each = [
-        [
-            one.name + "*" * (one.name in SET_ASIDE),
-            f"{score:.2f}",
-            f"{max(one.peers.values()):.2f}",
-            f"{agreement:.2f}",
-            one.k,
-            k,
-        ]
-        for one, score, agreement, k in results
-    ]
-    return "\n\n".join(
-        [
-            table(
-                [
-                    "Tables",
-                    "Count",
-                    "morula",
-                    "Best single peer",
-                    "Best peer for each table",
-                    "Agreement between seeds",
-                ],
-                groups,
-            ),
-            f"Agreement between seeds over all {len(results)} tables is {np.mean([r[2] for r in results]):.3f}. "
-            f"The suggested k equals the number of classes on {sum(r[0].k == r[3] for r in results)} of them.",
-            table(["Table (* set aside)", "morula", "Best peer", "Agreement", "Classes", "Suggested k"], each),
-        ]
+    for kind, is_numeric in [("categorical and mixed", False), ("numeric", True)]:
+        of_kind = [result for result in results if result.table.is_numeric == is_numeric]
+        groups.append(_group_row(f"{kind}, all", of_kind))
+        groups.append(_group_row(f"{kind}, tuned on", [result for result in of_kind if not result.table.is_held_out]))
+        groups.append(_group_row(f"{kind}, held out", [result for result in of_kind if result.table.is_held_out]))
+    header = ["Tables", "Count", "morula", "Best single peer", "Lead", "Best peer for each table", "morula with no k"]
+
+    behind = []
+    for result in results:
+        best = max(result.table.peers.values())
+        if np.mean(result.with_k) < best - 0.2:
+            behind.append(f"{result.table.name} ({np.mean(result.with_k):.2f} against {best:.2f})")
+    remarks = (
+        f"Over all {len(results)} tables, seeds agree with a mean ARI of "
+        f"{np.mean([result.agreement for result in results]):.3f}, and the suggested k equals the number of classes on "
+        f"{sum(result.table.k == result.suggested_k for result in results)}. "
+        f"Some peer leads by more than 0.2 on {', '.join(behind)}."
     )
+    return f"{table(header, groups)}\n\n{textwrap.fill(remarks, 120)}"
+
+
+def surveys():
+    rows = []
+    for design in DESIGNS:
+        scores = []
+        for seed, (points, items) in zip(HELD_OUT_SEEDS, product([4, 5, 7, 10], [8, 18, 40]), strict=False):
+            answers, frame, truth = planted_survey(design, seed, items=items, points=points)
+            labels = [morula.cluster(frame, 4).labels, *k_means_labels(answers, 4)]
+            scores.append([adjusted_rand(truth, own) for own in labels])
+        own, raw, standardised = np.transpose(scores)
+        better = max(raw, standardised, key=np.mean)
+        means = [f"{np.mean(values):.3f}" for values in (own, raw, standardised)]
+        rows.append([design, *means, _with_error(own - better, sign="+")])
+    return table(["Design", "morula", "k-means", "k-means, standardised in rows", "Lead over the better"], rows)
+
+
+def verdicts():
+    shares = [[share_right(verdict, family, HELD_OUT_SEEDS) for verdict in VERDICTS] for family in FAMILIES]
+    rows = zip([*FAMILIES, "**all**"], [*shares, np.mean(shares, axis=0)], strict=True)
+    header = ["Columns", "Distinct", "Continuum", "Nothing"]
+    return table(header, [[name, *(f"{share:.0%}" for share in own)] for name, own in rows])
 
 
 def planted():
@@ -100,18 +119,6 @@ def planted():
         ["Planted table", "ARI with the true k", "True k found"],
         [[n, f"{a:.2f}", f"{b:.0%}"] for n, a, b in rows + means],
     )
-
-
-def noise():
-    called = {
-        name: [
-            morula.AutoCluster(random_state=0, n_init=4).fit(noise_table(name, seed)).structure_
-            for seed in range(100, 125)
-        ]
-        for name in NOISE
-    }
-    rows = [[name, f"{sum(own)} of {len(own)}"] for name, own in called.items()]
-    return table(["Noise", "Called structured"], [*rows, ["**all**", f"{np.mean(list(called.values())):.1%}"]])
 
 
 class _ShuffledIds:
@@ -156,4 +163,4 @@ def automata():
 
 
 if __name__ == "__main__":
-    publish({"real": real, "planted": planted, "noise": noise, "automata": automata})
+    publish({"real": real, "surveys": surveys, "planted": planted, "verdicts": verdicts, "automata": automata})

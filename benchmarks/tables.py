@@ -54,3 +54,32 @@ def real_tables(folders=("paper", "tuning"), data=DATA):
             features = frame.drop("class", strict=False).cast(dict.fromkeys(entry["numeric"], pl.Float64))
             kinds = entry["kind"], entry["categorical"], entry["numeric"]
             yield Real(name, features, truth, entry["k"], *kinds, peers.get(name, {}))
+
+
+class Labelled(NamedTuple):
+    name: str
+    path: Path
+    k: int
+    is_numeric: bool
+    is_held_out: bool  # from the choice of the default method's settings
+    peers: dict[str, float]
+
+    @property
+    def truth(self):
+        return pl.read_csv(self.path, infer_schema=False)["class"].to_numpy()
+
+
+def labelled_tables(folders=("paper", "tuning", "corpus"), data=DATA):
+    """The files that have classes. Every third by name, of the numeric ones and of the others, is held out."""
+    entries = {}
+    for folder in folders:
+        peers = json.loads((data / folder / "peer_ari.json").read_text())
+        for name, entry in json.loads((data / folder / "manifest.json").read_text()).items():
+            if entry["k"]:
+                scores = {peer: score or 0.0 for peer, score in peers[name].items()}  # a peer that failed has None
+                entries[name] = entry | {"path": data / folder / entry["file"], "peers": scores}
+    for is_numeric in (False, True):
+        names = sorted(name for name, entry in entries.items() if (entry["kind"] == "numeric") == is_numeric)
+        for place, name in enumerate(names):
+            entry = entries[name]
+            yield Labelled(name, entry["path"], entry["k"], is_numeric, place % 3 == 2, entry["peers"])

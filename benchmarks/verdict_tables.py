@@ -1,10 +1,5 @@
-"""Generated tables whose verdict is known: distinct groups, a continuum, or nothing.
+"""Generated tables whose verdict is known: distinct groups, a continuum, or nothing."""
 
-`python -m benchmarks.verdict_tables` prints how often the verdict is right. Seeds below 100 are for tuning.
-"""
-
-import argparse
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -262,20 +257,3 @@ def share_right(verdict, family, seeds):
         for k in cluster_counts(verdict, table, seed):
             right.append(fitted(table, k).separation_ == verdict)
     return np.mean(right)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=100)
-    parser.add_argument("--seeds", type=int, default=100)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
-    warnings.simplefilter("ignore")
-    print("| Family | Distinct | Continuum | Nothing |\n|---|---|---|---|")
-    for family in FAMILIES:
-        shares = [f"{share_right(verdict, family, seeds):.1%}" for verdict in VERDICTS]
-        print("|", " | ".join([family, *shares]), "|", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -26,8 +26,7 @@ def test_it_finds_the_planted_k(name, k):
 
 
 def test_noise_has_no_structure():
-    names = [name for name in NOISE if name not in ("one cloud", "shuffled")]  # a shuffled column keeps its valley
-    fits = [morula.AutoCluster(random_state=0).fit(noise_table(name, seed)) for name in names for seed in range(5)]
+    fits = [morula.AutoCluster(random_state=0).fit(noise_table(name, seed)) for name in NOISE for seed in range(5)]
     assert np.mean([fitted.structure_ for fitted in fits]) <= 0.05
     assert all(fitted.structure_ == (fitted.n_clusters_ > 1) for fitted in fits)
 
