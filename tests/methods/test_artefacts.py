@@ -72,6 +72,13 @@ def test_the_kernel_equals_the_formula(rng):
     np.testing.assert_array_equal(result[[0, 4]], given[[0, 4]])
 
 
+def test_a_column_on_a_shorter_scale_joins_no_battery(rng):
+    _, table, _ = planted_survey("plain", 202, rows=600, points=6)
+    never_the_top = rng.choice([1, 2, 3, 4, 5], 600, p=[0.3, 0.3, 0.25, 0.13, 0.02])
+    table = table.with_columns(education=rng.integers(1, 6, 600), q19=never_the_top)
+    assert set(fit(table, 4).summary.rated) == set(table.columns) - {"education"}
+
+
 def test_codes_ranks_and_a_few_items_are_no_battery(rng):
     ranks = np.argsort(rng.normal(size=(N, 7)) + np.outer(GROUP, np.arange(7)), axis=1).argsort(axis=1) + 1
     for table in (planted_codes(N, 12, 5, 3)[0], ranks, items(rng, 5)):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ MIN_ITEMS = 6  # with fewer, a row's mean and spread are mostly its answers
 _MIN_POINTS = 4  # of a scale
 _MAX_POINTS = 11
 _MIN_ROWS = 50  # fewer show neither whether numbers are ratings, nor the usual spread
+_MAX_ROWS_BEFORE_END = 40  # with so many on an item's last point, someone would have chosen a further one
 _MIN_LINEAR_SHARE = 0.3  # of the dependence between whole numbers, for them to be ratings and not codes
 _MAX_PRIOR_ANSWERS = 1000.0  # in effect, nobody's own spread counts
 _MIN_ANSWERED_SHARE = 1 / 3  # of the items, for a row to count towards the usual level and spread
@@ -54,6 +56,10 @@ def find_batteries(schema: Schema, columns: Sequence[Column], sample: Block) -> 
     for scale, members in _by_scale(items).items():
         features = [_feature(schema, column, scale) for column in members]
         answers = np.array([feature.raw_values(sample) for feature in features])
+        is_on_scale = ~_has_shorter_scale(answers)
+        features, answers = list(compress(features, is_on_scale)), answers[is_on_scale]
+        if len(features) < MIN_ITEMS:
+            continue
         is_worded = members[0].is_ranked_words
         if (is_worded or linear_share(answers) >= _MIN_LINEAR_SHARE) and (ratings := _ratings(features, answers)):
             batteries.append(ratings)
@@ -92,6 +98,16 @@ def _by_scale(items: list[Item]) -> dict[tuple[Hashable, ...], list[Column]]:
             best = max(wider, key=lambda scale: (n_items[scale] >= MIN_ITEMS, n_items[scale] > 1, len(scale)))
             members[best].append(column)
     return {scale: columns for scale, columns in members.items() if len(columns) >= MIN_ITEMS}
+
+
+def _has_shorter_scale(answers: Array) -> Array:
+    """[item]: whether it stops short of an end that others reach, as education from 1 to 5 does beside 1 to 6."""
+    stops_short = np.zeros(len(answers), bool)
+    for values in (answers, -answers):
+        ends = np.nanmax(values, axis=1, initial=-np.inf)
+        n_at_end = (values == ends[:, None]).sum(axis=1)
+        stops_short |= (ends < ends.max()) & (n_at_end > _MAX_ROWS_BEFORE_END)
+    return stops_short
 
 
 def _feature(schema: Schema, column: Column, scale: tuple[Hashable, ...]) -> Scaled:
