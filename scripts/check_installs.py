@@ -19,11 +19,12 @@ LIBRARY_TESTS = [
     "tests/cli/test_commands.py::test_the_other_commands",
     "tests/estimators/test_conformance.py",
     "tests/kernels",
+    "--deselect=tests/kernels/test_without_jit.py",  # slow, and leans on no library
     "tests/metrics",
     "tests/model",
     "tests/table",
     "tests/api/test_results.py",
-    "tests/api/test_scale.py::test_a_csv_streams_to_any_output",
+    "tests/api/test_scale.py::test_a_csv_streams_to_any_output[out.parquet]",
     "tests/api/test_scale.py::test_a_dask_frame",
 ]
 
