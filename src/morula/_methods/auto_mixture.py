@@ -11,7 +11,7 @@ import numpy as np
 from morula._blocks.block import MISSING, Block
 from morula._methods.em import Mixture
 from morula._model.space import Space
-from morula._numeric import TINY
+from morula._numeric import correlations
 from morula._types import Array
 from morula.metrics._dependence import discretise, relatedness, unweighted_sample, with_blanks_filled
 from morula.metrics._tendency import DEEP_VALLEY, valley_score
@@ -120,10 +120,9 @@ def _explained_share(numbers: Array) -> float:
     """The mean over the columns of the adjusted R² of each on the others."""
     n_columns, n_rows = numbers.shape
     centred = np.nan_to_num(numbers - np.nanmean(numbers, axis=1, keepdims=True))
-    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(TINY)
-    correlations = unit @ unit.T
-    np.fill_diagonal(correlations, 1 + _RIDGE)
-    unexplained = 1 / np.diag(np.linalg.inv(correlations))
+    matrix = correlations(centred, centred)
+    np.fill_diagonal(matrix, 1 + _RIDGE)
+    unexplained = 1 / np.diag(np.linalg.inv(matrix))
     return float(1 - unexplained.mean() * (n_rows - 1) / max(n_rows - n_columns, 1))
 
 

@@ -12,7 +12,7 @@ from morula._methods.batteries import find_batteries
 from morula._model.battery import MIN_ANSWERS
 from morula._model.predict import Labeller
 from morula._model.space import Space
-from morula._numeric import safe_divide
+from morula._numeric import correlations
 from morula._table.schema import Schema
 from morula._types import Array
 from morula.metrics._dependence import unweighted_sample
@@ -89,13 +89,6 @@ def find_artefacts(schema: Schema, space: Space, sample: LabelledSample, separat
     return sorted(by_cluster.values())
 
 
-def _correlations(is_member: Array, values: Array) -> Array:
-    """[cluster, variable], from `is_member[cluster, row]` and `values[variable, row]`."""
-    members, values = (array - array.mean(axis=1, keepdims=True) for array in (is_member, values))
-    norms = np.outer(np.linalg.norm(members, axis=1), np.linalg.norm(values, axis=1))
-    return safe_divide(members @ values.T, norms)
-
-
 def _contrast(is_member: Array, values: Array) -> tuple[float, float]:
     return float(values[is_member].mean()), float(values[~is_member].mean())
 
@@ -109,8 +102,8 @@ def _of_blanks(schema: Schema, block: Block, clusters: Array, is_member: Array) 
             blanks[column.name] = is_blank
     if not blanks:
         return
-    correlations = np.abs(_correlations(is_member, np.array(list(blanks.values()))))
-    for cluster, members, by_column in zip(clusters.tolist(), is_member, correlations, strict=True):
+    strengths = np.abs(correlations(is_member, np.array(list(blanks.values()))))
+    for cluster, members, by_column in zip(clusters.tolist(), is_member, strengths, strict=True):
         if by_column.max() >= _MIN_CORRELATION:
             name = list(blanks)[by_column.argmax()]
             yield Artefact(cluster, "blanks", name, *_contrast(members, blanks[name]))
@@ -125,10 +118,10 @@ def _of_scale_use(
         answers, members_by_cluster = answers[:, has_level], is_member[:, has_level]
         levels, spreads = np.nanmean(answers, axis=0), np.nanstd(answers, axis=0)
         deviations = np.nan_to_num(answers - np.nanmean(answers, axis=1, keepdims=True))
-        correlations = np.abs(_correlations(members_by_cluster, np.array([levels, spreads])))
+        strengths = np.abs(correlations(members_by_cluster, np.array([levels, spreads])))
         first_item = ratings.features[0].column
         for cluster, members, (of_level, of_spread) in zip(
-            clusters.tolist(), members_by_cluster, correlations, strict=True
+            clusters.tolist(), members_by_cluster, strengths, strict=True
         ):
             if of_spread >= _MIN_CORRELATION:
                 yield Artefact(cluster, "spread", first_item, *_contrast(members, spreads))

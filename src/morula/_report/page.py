@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from morula._messages import printable
+from morula._report.arrange import columns_by_question, heat_rows, map_centres
 from morula._report.colours import cluster_colour, cluster_shape, heat_colour, k_bar_colour
 from morula._report.summary import (
     LOW_CONFIDENCE,
     MIN_FAIRLY_STABLE_JACCARD,
     MIN_STABLE_JACCARD,
     Summary,
-    columns_by_question,
-    heat_rows,
-    map_centres,
 )
 from morula._report.titles import brief
 from morula._report.wording import percent

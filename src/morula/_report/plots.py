@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from morula._io.atomic import PathLike, replacing
+from morula._report.arrange import heat_rows, map_centres, points_by_cluster
 from morula._report.colours import cluster_colour, cluster_shape, heat_colour, k_bar_colour
-from morula._report.summary import Measure, Summary, heat_rows, map_centres, points_by_cluster
+from morula._report.summary import Measure, Summary
 from morula._report.titles import brief
 from morula.errors import MorulaError
 

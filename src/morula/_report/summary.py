@@ -1,8 +1,5 @@
 """Everything that is said about a clustering, as plain data in the user's own values."""
 
-from itertools import groupby
-from operator import attrgetter
-from statistics import median
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -17,8 +14,6 @@ MIN_FAIRLY_STABLE_JACCARD = 0.6
 LOW_CONFIDENCE = 0.6  # a row below this counts towards `Summary.unsure_share`
 
 _MIN_DRIVER_STRENGTH = 0.01  # a weaker column is not said to drive the clusters
-_MAX_HEAT_LEVELS = 3  # rows of the heat map for one categorical column
-_MIN_HEAT_EFFECT = 0.3  # after a column's first level, a level is shown only if some cluster's effect exceeds this
 
 StabilityLevel: TypeAlias = Literal["not tested", "stable", "fairly stable", "unstable"]
 VerdictLevel: TypeAlias = Literal["no structure", "not tested", "stable", "fairly stable", "partly stable", "unstable"]
@@ -196,6 +191,11 @@ class ColumnUse(msgspec.Struct):
     question: str
     option: str
 
+    @property
+    def heading(self) -> str:
+        """What it stands under in a report: its question if it is a tick box, and else its title."""
+        return self.question or self.title
+
 
 class KCurve(msgspec.Struct):
     """The evidence by which the number of clusters was chosen.
@@ -317,7 +317,7 @@ class Summary(msgspec.Struct):
         drivers: dict[str, ColumnUse] = {}
         for column in sorted(clustered_on, key=_strength, reverse=True):
             if _strength(column) >= _MIN_DRIVER_STRENGTH:
-                drivers.setdefault(column.question or column.title, column)
+                drivers.setdefault(column.heading, column)
         return list(drivers.values())
 
     @property
@@ -394,38 +394,3 @@ def _strength(column: ColumnUse) -> float:
 
 def _cluster_or_clusters(count: int) -> str:
     return "clusters" if count > 1 else "cluster"
-
-
-def heat_rows(summary: Summary) -> list[list[Measure]]:
-    """For each column, the measures that a heat map shows."""
-    by_column = []
-    for _, group in groupby(summary.measures, attrgetter("column")):
-        first, *others = group
-        # The share of a column's last level follows from those of the others.
-        candidates = others[:-1][: _MAX_HEAT_LEVELS - 1]
-        notable = [measure for measure in candidates if max(map(abs, measure.effects)) > _MIN_HEAT_EFFECT]
-        by_column.append([first, *notable])
-    return by_column
-
-
-def columns_by_question(summary: Summary) -> list[list[ColumnUse]]:
-    """Each column on its own, but the tick boxes of one question together, after their multi-select column if any."""
-    groups: dict[str, list[ColumnUse]] = {}
-    for column in summary.columns:
-        groups.setdefault(column.question or column.title, []).append(column)
-    return list(groups.values())
-
-
-def points_by_cluster(summary: Summary) -> list[tuple[list[float], list[float]]]:
-    """For each cluster, the x and the y of its points on the map."""
-    coordinates: list[tuple[list[float], list[float]]] = [([], []) for _ in summary.clusters]
-    for x, y, number in summary.points:
-        xs, ys = coordinates[number]
-        xs.append(x)
-        ys.append(y)
-    return coordinates
-
-
-def map_centres(summary: Summary) -> dict[int, tuple[float, float]]:
-    """The median point of each cluster that is on the map, by number."""
-    return {number: (median(xs), median(ys)) for number, (xs, ys) in enumerate(points_by_cluster(summary)) if xs}

@@ -94,7 +94,7 @@ def _first_few(names: list[str]) -> str:
 def _closing_lines(summary: Summary) -> Iterator[str]:
     drivers = summary.drivers[:_MAX_DRIVERS]
     if summary.k > 1 and drivers:
-        entries = [f"{column.question or column.title} ({percent(column.strength or 0)})" for column in drivers]
+        entries = [f"{column.heading} ({percent(column.strength or 0)})" for column in drivers]
         yield f"Driven by: {', '.join(entries)}"
 
     names_by_reason: dict[str, list[str]] = {}

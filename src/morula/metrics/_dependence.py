@@ -6,7 +6,7 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._kernels.pairs import MAX_GROUPS, mutual_information
-from morula._numeric import TINY
+from morula._numeric import correlations
 from morula._types import Array
 
 TEST_ROWS = 2_000  # the most rows that a test against chance uses
@@ -106,9 +106,7 @@ def linear_share(answers: Array) -> float:
     by_chance = degrees_of_freedom[lefts] * degrees_of_freedom[rights] / (2 * n_rows)
     information = (mutual_information(groups, lefts, rights) - by_chance).sum()
 
-    centred = filled - filled.mean(axis=1, keepdims=True)
-    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(TINY)
-    squares = (unit @ unit.T)[lefts, rights] ** 2
+    squares = correlations(filled, filled)[lefts, rights] ** 2
     linear = (-np.log1p(-squares.clip(max=_MAX_SQUARED_CORRELATION)) - 1 / n_rows).sum() / 2  # that of normal numbers
     return float(linear / information) if information > 0 else 0.0
 
