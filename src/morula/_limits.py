@@ -18,3 +18,5 @@ MAX_JSON_CELLS_PER_VALUE = 100  # where records lack most keys
 ALWAYS_READ_JSON_CELLS = 20_000_000
 MAX_GODEL_DIGITS_IN_ALL = 3_000_000_000
 MAX_MODEL_BYTES = 2_000_000_000
+MAX_OUTCOME_LEVELS = 30
+MAX_LADDER_STEPS = 60  # from the fitted number of clusters to any other

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from morula._api.labelling import label_table
+from morula._api.labelling import Writing, label_table
 from morula._api.options import Day, Spellings, column_options_among, file_options_among, refuses_unknown_options
 from morula._io.atomic import PathLike, all_or_none
 from morula._io.inputs import check_outputs, input_files
@@ -26,6 +26,7 @@ def assign(
     output: PathLike | None = None,
     *,
     keep_labels: bool = True,
+    memberships: bool = False,
     n_jobs: int | None = None,
     client: Any = None,
     blank: Spellings = None,
@@ -56,6 +57,8 @@ def assign(
         Where to stream the rows with their clusters: .csv, .tsv, .csv.gz, .parquet, .xlsx, a folder/ or "-".
     keep_labels : bool, default=True
         Whether to hold each row's label and confidence in memory. They never are when there is an `output`.
+    memberships : bool, default=False
+        Whether the `output` also gets each cluster's probability, as `membership_0`, `membership_1` and so on.
     n_jobs : int, default=None
         The number of threads. None is all cores, and -2 all but one.
     client : distributed.Client, default=None
@@ -98,6 +101,8 @@ def assign(
     [0, 1]
     """
     arguments = dict(locals())
+    if memberships and output is None:
+        raise MorulaError("`memberships=True` adds columns to the rows that are written, so it needs `output=`.")
     model_files = input_files(model)
     model = _as_model(model)
     _check_date_options(model.schema, date_format, as_of)
@@ -112,7 +117,8 @@ def assign(
         column_options = column_options_among(arguments)
         selection = select_rows(model.schema.row_filter, given.source, given.backend, column_options)
         planner = NewRowPlans(model.schema, selection.source, given.backend, column_options, model.typical_sizes)
-        assignment = label_table(model, given, selection, planner, output, keep_labels=keep_labels)
+        writing = None if output is None else Writing(output, memberships)
+        assignment = label_table(model, given, selection, planner, writing, keep_labels=keep_labels)
         warn(assignment._notes)
     return assignment
 

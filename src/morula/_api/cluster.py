@@ -1,9 +1,12 @@
 """`morula.cluster`: from a table to explained clusters."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+from morula._api.fitted_table import FittedTable
+from morula._api.guidance import check_guidance, earlier_model, guided_fit, one_or_several
 from morula._api.options import (
     Columns,
     Day,
@@ -17,13 +20,14 @@ from morula._api.provenance import call_as_text, seed_as_number, title_of
 from morula._api.result import Result
 from morula._io.atomic import PathLike
 from morula._io.inputs import input_files
+from morula._io.known import Known
 from morula._io.read import Opened, opened
 from morula._messages import Note, warn
-from morula._methods.auto import AutoClusterMethod
 from morula._methods.base import Method
-from morula._methods.fit import FitResult, check_fit, fit
-from morula._model.predict import Labeller
-from morula._report.summarise import RunInfo, summarise
+from morula._model.model import Model
+from morula._report.summarise import RunInfo
+from morula._table.earlier import Earlier
+from morula._table.options import ColumnOptions
 from morula._table.selection import Selection
 from morula._table.table import Table, build_selected_table
 from morula._types import Seed
@@ -35,10 +39,13 @@ _APPROXIMATE_MODEL = Note(
 
 def cluster(
     table: Any,
-    k: int | None = None,
+    k: int | Iterable[int] | None = None,
     *,
     method: str | Method = "auto",
     seed: Seed = 0,
+    examples: Columns = None,
+    outcome: Columns = None,
+    like: Any = None,
     sample_weight: Any = None,
     n_jobs: int | None = None,
     client: Any = None,
@@ -75,12 +82,19 @@ def cluster(
     ----------
     table : path, frame, array of shape (n_rows, n_columns), list of rows or dict of columns
         A file or a folder ("-" is standard input), or a pandas, polars, Arrow or Dask table.
-    k : int, default=None
-        The number of clusters. By default it is an estimator's own, or else it is chosen.
+    k : int, range or list of int, default=None
+        The number of clusters. By default it is an estimator's own, or else it is chosen. Of several, the result has
+        the best, and its `solutions` compares them.
     method : str or estimator, default="auto"
         A name from docs/methods.md, such as "kmodes" or "latent-class", or one of morula's estimators.
     seed : int, numpy.random.Generator or None, default=0
         Seeds the search. None draws from NumPy's global generator.
+    examples : column, default=None
+        A mostly blank column that names the cluster of some rows. By default k is the number of names.
+    outcome : column, default=None
+        A number or a category on which the clusters are to differ too. New rows do not need it.
+    like : Model, path or Result, default=None
+        An earlier model, which is refitted to these rows with the same columns, numbers and names.
     sample_weight : array-like of shape (n_rows,), default=None
         How many rows each row stands for. If any is a fraction, they act as survey weights.
     n_jobs : int, default=None
@@ -155,50 +169,50 @@ def cluster(
     (500,)
     """
     arguments = dict(locals())
+    k, ks = one_or_several(k)
     chosen = configure_method(method, k, seed, method_options)
+    check_guidance(chosen, ks, examples=examples, outcome=outcome, like=like)
+    earlier = None if like is None else earlier_model(like, k)
+    file_options = replace(file_options_among(arguments), known=None if earlier is None else Known.of(earlier.schema))
     given_options = replace(column_options_among(arguments), describe_dates=True)
     threads = chosen.n_jobs if n_jobs is None else n_jobs
     with ExitStack() as resources:
-        given = resources.enter_context(opened(table, file_options_among(arguments), threads, client, copy=True))
+        given = resources.enter_context(opened(table, file_options, threads, client, copy=True))
         column_options = chosen._column_options(given.source, given_options)
-        typed, selection = build_selected_table(given.source, column_options, given.backend, sample_weight)
-        typed = replace(typed, inputs=given.inputs + input_files(columns))
+        typed, selection = _typed_table(given, column_options, sample_weight, earlier)
+        typed = replace(typed, inputs=(*given.inputs, *input_files(columns), *input_files(like)))
         given = given._replace(inputs=tuple(typed.inputs))
-        chosen, outcome = _fit_with_some_k(chosen, typed)
+        shown = arguments | {"k": ks or k, "method": chosen._name} | method_options
+        chosen, fitted = guided_fit(chosen, typed, column_options, ks, earlier)
 
-        notes = typed.notes + outcome.notes
-        if outcome.labels is not None:
+        notes = typed.notes + fitted.notes
+        if fitted.labels is not None:
             notes.append(_APPROXIMATE_MODEL)
-        command = call_as_text(cluster, arguments | {"method": chosen._name} | method_options)
         run = RunInfo(
-            title_of(table), chosen._name, command, seed_as_number(seed), notes, outcome.sampled, outcome.suggestion
+            title=title_of(table),
+            method=chosen._name,
+            command=call_as_text(cluster, shown),
+            seed=seed_as_number(seed),
+            notes=notes,
+            sampled_rows=fitted.sampled,
+            suggestion=fitted.suggestion,
+            guide=fitted.search.guide,
         )
-        result = _explained(given, selection, typed, chosen, outcome, run)
+        fitted_table = FittedTable(given, selection, typed, chosen, fitted, ks)
+        result = Result(fitted_table, fitted_table.first, run, dict(enumerate(fitted.search.names)))
         warn(notes)
         if not given.in_memory:  # its rows are read again for the labels, perhaps from a scratch copy
-            result._keep_open(resources.pop_all())
+            fitted_table.keep_open(resources.pop_all())
     return result
 
 
-def _fit_with_some_k(method: Method, table: Table) -> tuple[Method, FitResult]:
-    """A method that has no k, and cannot choose one, takes the default method's suggestion."""
-    if method.n_clusters is not None or isinstance(method, AutoClusterMethod):
-        return method, fit(method, table)
-    default = AutoClusterMethod(random_state=method.random_state)
-    check_fit(default, table)
-    suggestion = default._suggest(table.schema, table.rows)
-    method = replace(method, n_clusters=suggestion.k)
-    outcome = fit(method, table)
-    return method, replace(outcome, search=replace(outcome.search, suggestion=suggestion))
-
-
-def _explained(
-    given: Opened, selection: Selection, table: Table, method: Method, outcome: FitResult, run: RunInfo
-) -> Result:
-    model = outcome.model
-    labeller = Labeller(model.space, model.predictor, outcome.labels)
-    # A streamed table's labels are not kept, unless its model could not give them again.
-    keep_rows = given.in_memory or outcome.labels is not None
-    summarised = summarise(table, labeller, method, selection.source.location, run, keep_rows=keep_rows)
-    labels_by_part = list(zip(summarised.labels, summarised.confidences, strict=True))
-    return Result(summarised.summary, model, given, selection, table.plans, labels_by_part)
+def _typed_table(
+    given: Opened, options: ColumnOptions, sample_weight: Any, like: Model | None
+) -> tuple[Table, Selection]:
+    if like is None:
+        return build_selected_table(given.source, options, given.backend, sample_weight)
+    roles = like.roles if sample_weight is None else {"describe": like.roles.get("describe", ())}
+    earlier = Earlier(like.schema, like.typical_sizes, roles)
+    options, notes = earlier.options_for(given.source, options)
+    table, selection = build_selected_table(given.source, options, given.backend, sample_weight, earlier)
+    return replace(table, notes=table.notes + notes), selection

@@ -23,6 +23,8 @@ from morula._messages import Note, warn
 from morula._methods.auto import AutoClusterMethod
 from morula._methods.fit import check_fit
 from morula._methods.guided import mixture_from_labels
+from morula._methods.stability import stability
+from morula._methods.verdict import verdicts_for
 from morula._report.summarise import RunInfo, summarise
 from morula._report.titles import brief
 from morula._table.schema import Column, Schema
@@ -160,7 +162,10 @@ def explain(
         labeller = mixture_from_labels(typed, typed.schema.indices[column.name], len(column.levels))
         command = call_as_text(explain, arguments | {"labels": column.name})
         run = RunInfo(title_of(table), f"labels in {brief(column.name)}", command, seed_as_number(seed), typed.notes)
-        summary = summarise(typed, labeller, method, selection.source.location, run, keep_rows=False).summary
+        verdicts = verdicts_for(typed, labeller.space, method=None)
+        stabilities = stability(method, typed.schema, typed.rows, labeller)
+        location = selection.source.location
+        summary = summarise(typed, labeller, verdicts, stabilities, location, run, keep_rows=False).summary
     warn(map(Note, summary.note_kinds, summary.notes))
     return Explanation(summary, given.inputs, source.pandas)
 

@@ -100,11 +100,15 @@ class Explanation:
                 rows.append(
                     (cluster.number, cluster.name, measure.column, measure.level, value, measure.overall, effect)
                 )
-        if self._is_pandas:
-            import pandas as pd
+        return self._frame(rows, _PROFILE_SCHEMA)
 
-            return pd.DataFrame(rows, columns=list(_PROFILE_SCHEMA))
-        return pl.DataFrame(rows, schema=_PROFILE_SCHEMA, orient="row")
+    def _frame(self, rows: Sequence[Sequence[Any]], schema: Mapping[str, Any]) -> Any:
+        frame = pl.DataFrame(rows, schema=schema, orient="row")
+        return frame.to_pandas() if self._is_pandas else frame
+
+    def _whole_summary(self) -> Summary:
+        """With the parts that are found only when they are needed."""
+        return self.summary
 
     def rename(self, names: Mapping[int | str, str] | Sequence[str]) -> Self:
         """Name the clusters. The names carry into the report.
@@ -135,7 +139,7 @@ class Explanation:
     def _number_of(self, key: int | str) -> int:
         if key in self.names:
             return self.names.index(key)
-        if not isinstance(key, int | np.integer) or not 0 <= key < self.k:
+        if not isinstance(key, int | np.integer) or isinstance(key, bool) or not 0 <= key < self.k:
             raise MorulaError(f"There is no cluster {key!r}: they are numbered from 0 to {self.k - 1}.")
         return int(key)
 
@@ -149,7 +153,7 @@ class Explanation:
         """
         check_outputs(self._inputs, others=[path])
         with replacing(path) as scratch:
-            scratch.write_text(page(self.summary), encoding="utf-8")
+            scratch.write_text(page(self._whole_summary()), encoding="utf-8")
 
     def plot_map(self) -> "Figure":
         """Draw a sample of the rows on a flat map, coloured by cluster.
@@ -195,7 +199,7 @@ class Explanation:
             What `--json` prints; docs/api.md lists its keys.
         """
         headline = {"rows": self.summary.rows, "k": self.k, "sizes": self.sizes, "verdict": self.summary.trust}
-        fields = msgspec.to_builtins(self.summary)
+        fields = msgspec.to_builtins(self._whole_summary())
         return headline | {name: value for name, value in fields.items() if name not in _NOT_IN_JSON}
 
     def __repr__(self) -> str:
@@ -204,4 +208,4 @@ class Explanation:
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.
         style = "width:100%;height:720px;border:0;background:#fff"
-        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(page(self.summary))}"></iframe>'
+        return f'<iframe sandbox style="{style}" srcdoc="{html.escape(page(self._whole_summary()))}"></iframe>'

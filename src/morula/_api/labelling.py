@@ -31,12 +31,21 @@ LabelsAndConfidence = tuple[Array, Array]
 NO_LABELS = (np.zeros(0, np.int32), np.zeros(0))
 
 
+class Writing(NamedTuple):
+    """Where the rows go, and what goes with them."""
+
+    path: PathLike
+    memberships: bool = False
+    labels_by_part: Sequence[LabelsAndConfidence] = ()  # in place of the model's, if there are any
+
+
 class _PartOutcome(NamedTuple):
     sizes: Array  # of shape (n_clusters,)
     n_far: int
     first_far_rows: list[int]  # counted from the start of the part
     problems: CellProblems
     labelled: Labelled | None
+    memberships: Array | None = None
 
 
 def label_table(
@@ -44,7 +53,7 @@ def label_table(
     table: Opened,
     selection: Selection,
     planner: NewRowPlans | FixedPlans,
-    output: PathLike | None,
+    output: Writing | None,
     *,
     keep_labels: bool = True,
 ) -> Assignment:
@@ -52,16 +61,16 @@ def label_table(
     if output is None:
         outcomes = planner.run(partial(_label_parts, model, table.backend, selection.source, keep_labels))
         return _assignment(model, selection, outcomes, [], keep_labels)
-    added = added_columns(model, table.source)
+    added = added_columns(model, table.source, memberships=output.memberships)
     write = partial(_write_parts, model, table, selection, added, output)
     # What went to standard output cannot be taken back, so there the plans must be right at once.
-    outcomes = write(planner.plans(from_all_rows=True)) if os.fspath(output) == "-" else planner.run(write)
+    outcomes = write(planner.plans(from_all_rows=True)) if os.fspath(output.path) == "-" else planner.run(write)
     return _assignment(model, selection, outcomes, added.notes, keep_labels=False)
 
 
-def added_columns(model: Model, source: Source) -> AddedColumns:
+def added_columns(model: Model, source: Source, *, memberships: bool) -> AddedColumns:
     """Clusters' names are written only if the user chose them."""
-    return AddedColumns.beside(source, model.names, with_names=model.renamed)
+    return AddedColumns.beside(source, model.names, with_names=model.renamed, with_memberships=memberships)
 
 
 def _label_parts(
@@ -71,14 +80,17 @@ def _label_parts(
 
 
 def _write_parts(
-    model: Model, table: Opened, selection: Selection, added: AddedColumns, output: PathLike, plans: list[ColumnPlan]
+    model: Model, table: Opened, selection: Selection, added: AddedColumns, output: Writing, plans: list[ColumnPlan]
 ) -> list[_PartOutcome]:
-    job = partial(_labelled_frame, model, plans, added, selection.by_whole_part())
-    return [outcome for outcome in write_parts(output, table, model.schema, added, job) if outcome is not None]
+    job = partial(_labelled_frame, model, plans, added, output, selection.by_whole_part())
+    return [outcome for outcome in write_parts(output.path, table, model.schema, added, job) if outcome is not None]
 
 
-def _label_part(model: Model, plans: list[ColumnPlan], keep_labels: bool, index: int, part: Part) -> _PartOutcome:
-    (labelled, is_far), problems = apply_to_part(model.schema, plans, partial(_label_block, model), index, part)
+def _label_part(
+    model: Model, plans: list[ColumnPlan], keep_labels: bool, index: int, part: Part, *, with_memberships: bool = False
+) -> _PartOutcome:
+    label_block = partial(_label_block, model, with_memberships)
+    (labelled, is_far, memberships), problems = apply_to_part(model.schema, plans, label_block, index, part)
     far_rows = np.flatnonzero(is_far)
     return _PartOutcome(
         sizes=np.bincount(labelled.labels, minlength=model.k),
@@ -86,18 +98,26 @@ def _label_part(model: Model, plans: list[ColumnPlan], keep_labels: bool, index:
         first_far_rows=far_rows[:_FAR_ROWS_SHOWN].tolist(),
         problems=problems,
         labelled=labelled if keep_labels else None,
+        memberships=memberships,
     )
 
 
-def _label_block(model: Model, block: Block) -> tuple[Labelled, Array]:
-    """The labels, and which rows are far from every cluster."""
+def _label_block(model: Model, with_memberships: bool, block: Block) -> tuple[Labelled, Array, Array | None]:
+    """The labels, which rows are far from every cluster, and the memberships."""
     labelled = Labeller(model.space, model.predictor)(block)
     fits_badly = labelled.costs > model.far_cost + _COST_ROUNDING * abs(model.far_cost)
-    return labelled, fits_badly | model.space.far_outside(block)
+    memberships = model.predictor.memberships(model.space.project(block)) if with_memberships else None
+    return labelled, fits_badly | model.space.far_outside(block), memberships
 
 
 def _labelled_frame(
-    model: Model, plans: list[ColumnPlan], added: AddedColumns, kept: list[KeptRows], index: int, part: Part
+    model: Model,
+    plans: list[ColumnPlan],
+    added: AddedColumns,
+    output: Writing,
+    kept: list[KeptRows],
+    index: int,
+    part: Part,
 ) -> tuple[pl.DataFrame, _PartOutcome | None]:
     frame = part.frame()
     kept_index, mask = kept[index]
@@ -105,20 +125,30 @@ def _labelled_frame(
         return with_labels(frame, added, mask, NO_LABELS), None
     if isinstance(part, PolarsPart):  # label the frame in hand, rather than load the part again
         part = PolarsPart(partial(pick_columns, frame))
-    outcome = _label_part(model, plans, True, kept_index, part if mask is None else SelectedPart(part, mask))
+    selected = part if mask is None else SelectedPart(part, mask)
+    outcome = _label_part(model, plans, True, kept_index, selected, with_memberships=output.memberships)
     assert outcome.labelled is not None
-    frame = with_labels(frame, added, mask, (outcome.labelled.labels, outcome.labelled.confidence))
-    return frame, outcome._replace(labelled=None)
+    of_model = outcome.labelled.labels, outcome.labelled.confidence
+    labels = output.labels_by_part[kept_index] if output.labels_by_part else of_model
+    frame = with_labels(frame, added, mask, labels, outcome.memberships)
+    return frame, outcome._replace(labelled=None, memberships=None)
 
 
 def with_labels(
-    frame: pl.DataFrame, added: AddedColumns, mask: RowMask | None, of_kept_rows: LabelsAndConfidence
+    frame: pl.DataFrame,
+    added: AddedColumns,
+    mask: RowMask | None,
+    of_kept_rows: LabelsAndConfidence,
+    memberships: Array | None = None,
 ) -> pl.DataFrame:
     labels, confidence = of_kept_rows
+    if memberships is None:
+        memberships = np.zeros((len(labels), len(added.membership_headers)))
     if mask is not None:
+        memberships = spread(memberships, mask.unpacked(), 0)
         labels = spread(labels, mask.unpacked(), -1)
         confidence = spread(confidence, mask.unpacked(), 0)
-    return added.append_to(frame, labels, confidence)
+    return added.append_to(frame, labels, confidence, memberships)
 
 
 def joined_labels(by_part: Sequence[LabelsAndConfidence], selection: Selection) -> LabelsAndConfidence:

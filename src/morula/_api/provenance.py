@@ -40,7 +40,7 @@ def call_as_text(function: Callable[..., Any], arguments: Mapping[str, Any]) -> 
     for name, value in arguments.items():
         if not isinstance(value, str | int | float | list | tuple | dict):
             continue
-        if name == "columns":
+        if name in ("columns", "like"):
             value = file_name(str(value))
         if name in _NEVER_SHOWN and not (name == "init" and isinstance(value, str)):
             continue

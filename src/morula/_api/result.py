@@ -1,9 +1,8 @@
 """What `morula.cluster` returns."""
 
-import weakref
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any, Self
 
 import msgspec
@@ -11,21 +10,41 @@ import numpy as np
 import polars as pl
 
 from morula._api.explanation import Explanation
-from morula._api.labelling import NO_LABELS, LabelsAndConfidence, added_columns, joined_labels, label_table, with_labels
-from morula._blocks.local import MemoryBackend
-from morula._blocks.remote import DaskBackend
+from morula._api.fitted_table import FittedTable, as_k
+from morula._api.labelling import (
+    NO_LABELS,
+    LabelsAndConfidence,
+    Writing,
+    added_columns,
+    joined_labels,
+    label_table,
+    with_labels,
+)
+from morula._blocks.block import Block
 from morula._io.atomic import PathLike
 from morula._io.inputs import check_outputs
-from morula._io.read import Opened
 from morula._io.write import AddedColumns, write_parts
 from morula._messages import warn
+from morula._methods.editing import Tested, edited, numbers_after_merge, split
+from morula._model.edited import Merge
 from morula._model.model import Model
+from morula._report.sections import Flow, Solution
+from morula._report.summarise import RunInfo
 from morula._report.summary import Summary
-from morula._table.column_plan import ColumnPlan
-from morula._table.new_plans import FixedPlans
-from morula._table.selection import KeptRows, Selection
+from morula._report.text import summary_text
+from morula._report.wording import listing
+from morula._table.options import listed
+from morula._table.selection import KeptRows
 from morula._table.source import Part
 from morula._types import Array
+from morula.errors import MorulaError
+
+_SOLUTION_SCHEMA = {
+    "k": pl.Int64,
+    **dict.fromkeys(["log_likelihood", "bic", "aic", "entropy", "smallest_share", "stability"], pl.Float64),
+    "separation": pl.String,
+}
+_FLOW_SCHEMA = {**dict.fromkeys(["k", "cluster", "next_k", "next_cluster"], pl.Int64), "share": pl.Float64}
 
 
 class Result(Explanation):
@@ -50,28 +69,18 @@ class Result(Explanation):
     ('Light', 'Heavy')
     """
 
-    def __init__(
-        self,
-        summary: Summary,
-        model: Model,
-        table: Opened,
-        selection: Selection,
-        plans: Sequence[ColumnPlan],
-        labels_by_part: Sequence[LabelsAndConfidence],
-    ) -> None:
-        super().__init__(summary, table.inputs, table.source.pandas)
-        self.model = msgspec.structs.replace(model, names=tuple(self.names))
-        self._table = table
-        self._selection = selection
-        self._labels_by_part = labels_by_part  # empty for a streamed table, which is read again
-        clustered = {column.input_name for column in model.schema.fitted}
-        self._planner = FixedPlans([plan._replace(expects=None) for plan in plans if plan.name in clustered])
+    def __init__(self, fitted: FittedTable, tested: Tested, run: RunInfo, names: Mapping[int, str]) -> None:
+        summary, self.model, self._labels_by_part = fitted.describe(tested, run, names)
+        super().__init__(summary, fitted.given.inputs, fitted.given.source.pandas)
+        self._fitted = fitted
+        self._tested = tested
+        self._run = run
+        self._chosen_names = dict(names)  # by number; the other clusters are named by their traits
         self._all_labels: LabelsAndConfidence | None = None
-        self._release: Callable[[], object] | None = None
 
     @property
     def labels(self) -> Array:
-        """Each row's cluster by decreasing size, or -1 if it fails `where`. A streamed table is read again for it."""
+        """Each row's cluster, or -1 if it fails `where`. A streamed table is read again for it."""
         labels, _ = self._labels_and_confidence()
         return labels
 
@@ -81,15 +90,141 @@ class Result(Explanation):
         _, confidence = self._labels_and_confidence()
         return confidence
 
+    @property
+    def memberships(self) -> Array:
+        """Each row's membership of each cluster, of shape (n_rows, k). NaN for a row that fails `where`."""
+        by_block = self._fitted.table.rows.map_blocks(partial(_memberships, self.model))
+        return self._fitted.selection.spread(np.concatenate(list(by_block)), np.nan)
+
     def _labels_and_confidence(self) -> LabelsAndConfidence:
         if self._all_labels is not None:
             return self._all_labels
+        fitted = self._fitted
         if self._labels_by_part:
-            self._all_labels = joined_labels(self._labels_by_part, self._selection)
+            self._all_labels = joined_labels(self._labels_by_part, fitted.selection)
         else:
-            assignment = label_table(self.model, self._table, self._selection, self._planner, output=None)
+            assignment = label_table(self.model, fitted.given, fitted.selection, fitted.planner, output=None)
             self._all_labels = np.asarray(assignment.labels), np.asarray(assignment.confidence)
         return self._all_labels
+
+    @property
+    def solutions(self) -> Any:
+        """A frame with a row for each k: its fit, its smallest share, its lowest stability and its separation."""
+        solutions, _ = self._ladder_figures()
+        return self._frame([attrgetter(*_SOLUTION_SCHEMA)(solution) for solution in solutions], _SOLUTION_SCHEMA)
+
+    @property
+    def flows(self) -> Any:
+        """A frame of the share of all rows that goes from each cluster of a solution to each of the next one."""
+        _, flows = self._ladder_figures()
+        return self._frame([attrgetter(*_FLOW_SCHEMA)(flow) for flow in flows], _FLOW_SCHEMA)
+
+    def _ladder_figures(self) -> tuple[list[Solution], list[Flow]]:
+        self.summary.solutions, self.summary.flows = self._fitted.figures
+        return self._fitted.figures
+
+    def _whole_summary(self) -> Summary:
+        if self._fitted.has_ladder:
+            self._ladder_figures()
+        return self.summary
+
+    def at(self, k: int) -> "Result":
+        """Take the solution with another number of clusters. Earlier edits and names do not carry over.
+
+        Parameters
+        ----------
+        k : int
+            The number of clusters. It need not be in `solutions`.
+
+        Returns
+        -------
+        Result
+            A new one, whose clusters have the numbers that they have in `flows`.
+
+        Examples
+        --------
+        >>> import morula
+        >>> result = morula.cluster(morula.example(500), 4)
+        >>> result.at(5).k, result.k
+        (5, 4)
+        """
+        k = as_k(k)
+        edit = f"This is the solution with k = {k}, from a search that began at {self._fitted.first.k}."
+        edits = () if k == self._fitted.first.k else (edit,)
+        return self._derived(self._fitted.solution(k), f"at({k})", edits, {})
+
+    def merge(self, clusters: Iterable[int | str]) -> "Result":
+        """Make one cluster of several. No other row moves.
+
+        Parameters
+        ----------
+        clusters : list of int or str
+            Two or more clusters, by number or by name. The merged one takes the lowest of their numbers, and the
+            clusters with the highest numbers take those that become free.
+
+        Returns
+        -------
+        Result
+            A new one.
+
+        Examples
+        --------
+        >>> import morula
+        >>> result = morula.cluster(morula.example(500), 4)
+        >>> merged = result.merge([1, 3])
+        >>> merged.sizes == [result.sizes[0], result.sizes[1] + result.sizes[3], result.sizes[2]]
+        True
+        """
+        numbers = sorted({self._number_of(key) for key in listed(clusters)})
+        if len(numbers) < 2:
+            raise MorulaError(f"To merge, give two or more different clusters, such as [0, 1], and not {clusters!r}.")
+        self._fitted.check_editable()
+        new_numbers = numbers_after_merge(self.k, numbers)
+        names = {new_numbers[number]: name for number, name in self._chosen_names.items() if number not in numbers}
+        if all(number in self._chosen_names for number in numbers):
+            names[numbers[0]] = " + ".join(self._chosen_names[number] for number in numbers)
+
+        edit = f"Clusters {listing(map(str, numbers))} were merged into {numbers[0]}"
+        for old, new in enumerate(new_numbers):
+            if old != new and old not in numbers:
+                edit += f", and {old} became {new}"
+        tested = edited(self._tested, Merge(new_numbers), self._fitted.seed)
+        return self._derived(tested, f"merge({numbers})", (*self._run.edits, f"{edit}."), names)
+
+    def split(self, cluster: int | str) -> "Result":
+        """Make two clusters of one. No other row moves.
+
+        Parameters
+        ----------
+        cluster : int or str
+            Its number or its name. The larger part keeps the number, and the smaller becomes the last cluster.
+
+        Returns
+        -------
+        Result
+            A new one.
+
+        Examples
+        --------
+        >>> import morula
+        >>> result = morula.cluster(morula.example(500), 3)
+        >>> split = result.split(0)
+        >>> split.sizes[0] + split.sizes[3] == result.sizes[0]
+        True
+        """
+        number = self._number_of(cluster)
+        self._fitted.check_editable()
+        names = dict(self._chosen_names)
+        if number in names:
+            names |= {number: f"{names[number]} A", self.k: f"{names[number]} B"}
+        edit = f"Cluster {number} was split into {number} and {self.k}."
+        tested = split(self._tested, number, self._fitted.seed)
+        return self._derived(tested, f"split({number})", (*self._run.edits, edit), names)
+
+    def _derived(self, tested: Tested, call: str, edits: tuple[str, ...], names: Mapping[int, str]) -> "Result":
+        suggestion = None if edits else self._fitted.suggestion
+        run = self._run._replace(command=f"{self._run.command}.{call}", suggestion=suggestion, edits=edits)
+        return Result(self._fitted, tested, run, names)
 
     def rename(self, names: Mapping[int | str, str] | Sequence[str]) -> Self:
         """Name the clusters. The names carry into the report, the model and the written rows.
@@ -104,7 +239,9 @@ class Result(Explanation):
         self
             So that calls can be chained.
         """
+        before = self.names
         super().rename(names)
+        self._chosen_names |= {number: name for number, name in enumerate(self.names) if name != before[number]}
         self.model = msgspec.structs.replace(self.model, names=tuple(self.names), renamed=True)
         return self
 
@@ -133,7 +270,7 @@ class Result(Explanation):
         """
         self.model.save(path)
 
-    def write(self, path: PathLike) -> None:
+    def write(self, path: PathLike, *, memberships: bool = False) -> None:
         """Write every input row as it came, with `cluster` and `confidence`.
 
         Parameters
@@ -141,31 +278,37 @@ class Result(Explanation):
         path : path
             Its ending gives the format: .csv, .tsv, .csv.gz, .parquet, .xlsx, .sav, or / for a folder of Parquet
             files. "-" is standard output.
+        memberships : bool, default=False
+            Whether to add each cluster's probability too, as `membership_0`, `membership_1` and so on.
         """
         check_outputs(self._inputs, path)
-        added = added_columns(self.model, self._table.source)
+        fitted = self._fitted
+        added = added_columns(self.model, fitted.given.source, memberships=memberships)
         warn(added.notes)
-        if self._labels_by_part:
-            job = partial(_with_labels, added, self._labels_by_part, self._selection.by_whole_part())
-            write_parts(path, self._table, self.model.schema, added, job)
+        if self._labels_by_part and not memberships:
+            job = partial(_with_labels, added, self._labels_by_part, fitted.selection.by_whole_part())
+            write_parts(path, fitted.given, self.model.schema, added, job)
         else:
-            label_table(self.model, self._table, self._selection, self._planner, path)
+            options = Writing(path, memberships, self._labels_by_part)
+            label_table(self.model, fitted.given, fitted.selection, fitted.planner, options)
 
     def close(self) -> None:
-        """Remove the scratch copy that a streamed input may have, without waiting for the result to be dropped."""
-        if self._release is not None:
-            self._release()
+        """Free the scratch files or the Dask memory of a streamed input now, for the results made from it too."""
+        self._fitted.close()
 
-    def _keep_open(self, resources: ExitStack) -> None:
-        self._release = weakref.finalize(self, resources.close)
+    def __repr__(self) -> str:
+        if not self._fitted.ks or self.summary.edits or not self._fitted.has_ladder:
+            return super().__repr__()
+        return summary_text(self._whole_summary(), with_solutions=True).rstrip()
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the labels themselves, since it may outlive a scratch copy or a Dask client."""
         self._labels_and_confidence()
-        table = self._table
-        if isinstance(table.backend, DaskBackend):
-            table = table._replace(backend=MemoryBackend(table.backend.threads))
-        return vars(self) | {"_table": table, "_release": None}
+        return vars(self)
+
+
+def _memberships(model: Model, block: Block) -> Array:
+    return model.predictor.memberships(model.space.project(block))
 
 
 def _with_labels(

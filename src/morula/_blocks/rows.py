@@ -9,6 +9,7 @@ import numpy as np
 from morula._blocks.block import Block, concatenate, unique_rows
 from morula._blocks.local import BlockStore, MemoryStore
 from morula._blocks.sampling import ContentOrder, draw_by_content, draw_by_position, stratified_points
+from morula._types import Array
 
 R = TypeVar("R")
 
@@ -121,6 +122,22 @@ class Rows:
             self._samples[size] = replace(self._of_distinct(block), unweighted=self.unweighted)
         return self._samples[size]
 
+    def sample_with_counts(self, size: int | None) -> tuple[Block, Array]:
+        """Weighted rows, and how many observations each is. None takes all rows, in their order.
+
+        People are drawn with equal chances, whatever their survey weight.
+        """
+        if self.unweighted is None:
+            block = self.gather() if size is None else self.sample(size).gather()
+            return block, np.ceil(block.row_weights).astype(np.int64)
+
+        # The survey weights travel as a last numeric column.
+        people = Rows(self.store.view(_weights_to_column), self.sizes, self.unweighted.weight_sums, order=self.order)
+        block = people.gather() if size is None else people.sample(size).gather()
+        counts = block.weights
+        weighted = block._replace(numbers=block.numbers[:-1], weights=counts * block.numbers[-1])
+        return weighted, counts.astype(np.int64)
+
     def small_sample(self) -> "Rows":
         """A sample that is small beside the table. Unique rows are their own."""
         if self.unique is not None:
@@ -151,6 +168,10 @@ def _identity(block: Block) -> Block:
 def _with_unit_weights(block: Block) -> Block:
     """Every weight becomes 1, but 0 stays 0."""
     return block._replace(weights=np.sign(block.weights))
+
+
+def _weights_to_column(block: Block) -> Block:
+    return block._replace(numbers=np.vstack([block.numbers, block.weights]), weights=np.sign(block.weights))
 
 
 def _add(left: Any, right: Any) -> Any:

@@ -12,7 +12,7 @@ from morula._methods.base import SearchResult
 from morula._methods.em import free_parameters
 from morula._methods.latent_class import LatentClassMethod, LatentClassResult
 from morula._methods.stability import stability
-from morula._methods.verdict import find_separation, labelled_sample
+from morula._methods.verdict import verdicts_for
 from morula._model.centres import Centres
 from morula._model.predict import Labeller
 from morula._model.space import Space
@@ -156,7 +156,8 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
         self.confidence_ = np.concatenate([labelled.confidence for labelled in table.rows.map_blocks(labeller)])
         self.stability_ = stability(self, table.schema, table.rows, labeller)
         structure = None if search.suggestion is None else search.suggestion.structure
-        self.separation_ = find_separation(self.model_.space, labelled_sample(table.rows, labeller), structure)
+        verdicts = verdicts_for(table, self.model_.space, self, structure)
+        self.separation_ = verdicts.separation(verdicts.labels(labeller))
         self.structure_ = self.separation_ != "none"
         if search.suggestion is not None:
             self.curve_ = search.suggestion.curve

@@ -30,22 +30,28 @@ _CONFIDENCE_DECIMALS = 4
 class AddedColumns:
     """The columns that are written after those of the input."""
 
-    headers: tuple[str, ...]
+    headers: tuple[str, ...]  # of the cluster, the confidence and perhaps the name
+    membership_headers: tuple[str, ...]  # one for each cluster, or none
     names: tuple[str, ...]  # of the clusters
 
     @classmethod
-    def beside(cls, source: Source, names: tuple[str, ...], *, with_names: bool) -> "AddedColumns":
+    def beside(
+        cls, source: Source, names: tuple[str, ...], *, with_names: bool, with_memberships: bool = False
+    ) -> "AddedColumns":
         """If the input has a column of the same name, it is kept and the added ones are numbered."""
         wanted = ["cluster", "confidence"]
         if with_names:
             wanted.append("cluster_name")
+        n_leading = len(wanted)
+        if with_memberships:
+            wanted += [f"membership_{number}" for number in range(len(names))]
         taken = {*source.names, *index_of(source.original_types().pandas)}
         headers = wanted
         copy = 1
         while not taken.isdisjoint(headers):
             copy += 1
             headers = [f"{header}_{copy}" for header in wanted]
-        return cls(tuple(headers), names)
+        return cls(tuple(headers[:n_leading]), tuple(headers[n_leading:]), names)
 
     @property
     def notes(self) -> list[Note]:
@@ -62,17 +68,25 @@ class AddedColumns:
             ColumnInfo("Confidence in the cluster, from 0 to 1", kind="numeric"),
             ColumnInfo("Name of the cluster", kind="categorical"),
         )
-        return dict(zip(self.headers, described, strict=False))
+        info = dict(zip(self.headers, described, strict=False))
+        for header, name in zip(self.membership_headers, self.names, strict=False):
+            info[header] = ColumnInfo(f"Membership of {name}", kind="numeric")
+        return info
 
-    def append_to(self, frame: pl.DataFrame, labels: Array, confidence: Array) -> pl.DataFrame:
-        """The frame with these columns. `labels` and `confidence` have shape (n_rows,). A label of -1 is left empty."""
-        columns = [pl.Series(labels), pl.Series(confidence.round(_CONFIDENCE_DECIMALS))]
+    def append_to(self, frame: pl.DataFrame, labels: Array, confidence: Array, memberships: Array) -> pl.DataFrame:
+        """The frame with these columns. A row whose label is -1 is left empty.
+
+        `memberships` has a column for each of `membership_headers`.
+        """
+        shares = [confidence, *memberships.T]
+        columns = [pl.Series(labels), *(pl.Series(one.round(_CONFIDENCE_DECIMALS)) for one in shares)]
         if labels.min(initial=0) < 0:
             has_no_cluster = pl.Series(labels < 0)
             columns = [column.set(has_no_cluster, None) for column in columns]
-        if len(self.headers) > len(columns):
-            columns.append(pl.Series(self.names, dtype=pl.String).gather(columns[0]))
-        return frame.hstack([column.alias(header) for column, header in zip(columns, self.headers, strict=True)])
+        headers = (*self.headers, *self.membership_headers)
+        if len(headers) > len(columns):
+            columns.insert(len(self.headers) - 1, pl.Series(self.names, dtype=pl.String).gather(columns[0]))
+        return frame.hstack([column.alias(header) for column, header in zip(columns, headers, strict=True)])
 
 
 def write_parts(

@@ -1,8 +1,8 @@
 """The default method. docs/default-method.md gives the reasons for each step."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from morula._methods.auto_ensemble import MEMBER_ROWS, Ensemble
 from morula._methods.auto_k import Choice, Chooser, Suggestion
 from morula._methods.auto_mixture import Prepared, level_priors, prepare
 from morula._methods.auto_space import Design, default_space, evidence_sample
-from morula._methods.base import Method, NClusters, SystemResult, sampled_rows
+from morula._methods.base import Method, MixtureSample, NClusters, SearchResult, SystemResult, sampled_rows
 from morula._methods.em import classes_in_use, fit_em, with_k_classes
 from morula._methods.lloyd import Solution
 from morula._methods.options import PositiveInt, TwoOrMore
@@ -43,6 +43,8 @@ class AutoClusterResult(SystemResult):
 @dataclass(repr=False, eq=False)
 class AutoClusterMethod(Method):
     _name = "auto"
+    _chooses_k = True
+    _has_default_space = True
 
     n_clusters: NClusters = None
     _: KW_ONLY
@@ -51,10 +53,14 @@ class AutoClusterMethod(Method):
     missing: Literal["ignore", "category"] = "ignore"
     scale_use: bool = True
 
+    def _options(self) -> dict[str, Any]:
+        """By name, for a method that builds on this one."""
+        return {option.name: getattr(self, option.name) for option in fields(AutoClusterMethod)}
+
     def _lightened(self) -> Self:
         return replace(self, n_init=min(self.n_init or _REFIT_N_MEMBERS, _REFIT_N_MEMBERS))
 
-    def _search(self, schema: Schema, rows: Rows) -> AutoClusterResult:
+    def _search(self, schema: Schema, rows: Rows) -> SearchResult:
         design = self._design(schema, rows)
         prepared, sample = self._prepare(design.space, rows)
         if self.n_clusters is not None:
@@ -69,8 +75,10 @@ class AutoClusterMethod(Method):
         n_members = self.n_init or ensemble.default_n_members(sample.size)
         system = ensemble.system(n_members if k > 1 else 1)
         outcome = self._run(system, sample)
-        (centres,) = outcome.objects
+        centres, inliers = outcome.objects
+        larger_sample = None
         if self._sample(rows) is not rows:
+            larger_sample = rows.sample().view(prepared.space.project)
             centres = self._finish_on_all_rows(prepared, centres, k, rows)
 
         space = prepared.space
@@ -79,7 +87,8 @@ class AutoClusterMethod(Method):
             predictor=centres,
             sampled=sampled_rows(self._sample(rows), rows),
             suggestion=suggestion,
-            notes=tuple(design.notes),
+            notes=design.notes,
+            mixture=MixtureSample(prepared.mixture, inliers, larger_sample),
             system=system,
             trace=outcome.trace,
             column_weights=_weights_by_column(schema, space),
@@ -97,6 +106,13 @@ class AutoClusterMethod(Method):
         prepared, sample = self._prepare(self._design(schema, rows).space, rows)
         return self._suggest_from_sample(prepared, sample, rows)
 
+    def _suggest_among(self, schema: Schema, rows: Rows, ks: list[int]) -> Suggestion:
+        """The best of these rising numbers of clusters, or the lowest if the table shows no structure."""
+        max_k = max(ks[-1], self.max_clusters or _MAX_CLUSTERS[0])
+        suggestion = replace(self, n_clusters=None, max_clusters=max_k)._suggest(schema, rows)
+        best, *others = [k for k in suggestion.ranking if k in ks] or ks[:1]
+        return suggestion._replace(k=best, runner_up=others[0] if others else None)
+
     def _suggest_from_sample(self, prepared: Prepared, sample: Rows, rows: Rows) -> Suggestion:
         structure = shows_structure(prepared.space, evidence_sample(rows))
         first, *further = _MAX_CLUSTERS if self.max_clusters is None else (self.max_clusters,)
@@ -113,7 +129,7 @@ class AutoClusterMethod(Method):
         if not structure:
             return Suggestion(k=1, runner_up=None, curve=choice.curve, structure=structure)
         best, *others = choice.ranking
-        return Suggestion(k=best, runner_up=others[0] if others else None, curve=choice.curve, structure=structure)
+        return Suggestion(best, others[0] if others else None, choice.curve, structure, choice.ranking)
 
     def _choose(self, prepared: Prepared, sample: Rows, max_k: int) -> Choice:
         max_k = max(2, min(max_k, sample.size))

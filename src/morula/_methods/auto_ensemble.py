@@ -17,7 +17,15 @@ from morula._blocks.block import Block
 from morula._blocks.rows import Rows
 from morula._kernels.pairs import co_associate
 from morula._methods.auto_mixture import Prepared
-from morula._methods.em import Mixture, classes_in_use, fit_em, from_labels, soft_start, with_k_classes
+from morula._methods.em import (
+    Mixture,
+    classes_in_use,
+    fit_em,
+    fit_keeping_classes,
+    from_labels,
+    soft_start,
+    with_k_classes,
+)
 from morula._methods.lloyd import Means, Solution, best_solution, lloyd
 from morula._methods.seeding import plus_plus
 from morula._model.binning import weighted_quantiles
@@ -181,18 +189,15 @@ class Ensemble:
         labels = yield from spectral_consensus(member_labels, rows.gather().weights, self.k, cell.rng)
         return [rows, labels]
 
-    def model(self, cell: Cell) -> Steps[list[Centres]]:
-        """One mixture, by EM from the consensus."""
+    def model(self, cell: Cell) -> Steps[list[Any]]:
+        """One mixture, by EM from the consensus, and the trimmed rows."""
         rows, labels = cell.objects
         family = self.prepared.mixture
         start = from_labels(rows.gather(), family, labels)
-        solution = yield from fit_em(rows, family, start, _MODEL_ITER, _MODEL_TOLERANCE)
-        if classes_in_use(solution.centres, rows.gather()) < start.k:
-            # EM lost a class, so keep the classes of the consensus as they are.
-            solution = yield from fit_em(rows, family, start, max_iter=1, tolerance=0)
+        solution = yield from fit_keeping_classes(rows, family, start, _MODEL_ITER, _MODEL_TOLERANCE)
         solution = yield from self._best_with_rivals(rows, solution, cell.rng)
         solution = yield from with_k_classes(cell.data, family, solution, self.k)
-        return [solution.centres]
+        return [solution.centres, rows]
 
     def _best_with_rivals(
         self, rows: Rows, best: Solution[Centres], rng: np.random.Generator

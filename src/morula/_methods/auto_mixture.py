@@ -10,6 +10,7 @@ import numpy as np
 
 from morula._blocks.block import MISSING, Block
 from morula._methods.em import Mixture
+from morula._model.centres import Centres
 from morula._model.space import Space
 from morula._numeric import correlations
 from morula._types import Array
@@ -63,18 +64,14 @@ class Prepared(NamedTuple):
 def prepare(space: Space, sample: Block) -> Prepared:
     """Weigh the columns and choose the family of mixtures. `sample` has unique rows, projected into `space`."""
     layout = space.layout
-    n_rated = sum(len(battery.items) + 1 for battery in space.batteries)  # these numbers come last
-    n_plain = space.n_numbers - n_rated
+    n_plain = space.n_numbers - _n_rated(space)
     plain = slice(layout.n_categorical, layout.n_categorical + n_plain)
     unweighted = unweighted_sample(sample)
     valley_columns = [index for index, column in enumerate(unweighted.numbers) if valley_score(column) > DEEP_VALLEY]
     weights = _column_weights(space, unweighted, valley_columns)
     weights[plain.stop :] = space.weights[plain.stop :]
 
-    priors = level_priors(space, layout.overall_stats(sample).counts[:, 0])
-    uncorrelated = Mixture.from_sample(sample, layout, weights, smoothing=_SMOOTHING, pooling=_POOLING)
-    uncorrelated = replace(uncorrelated, priors=priors, n_fully_pooled=n_rated)
-    mixture = uncorrelated
+    mixture = uncorrelated = _uncorrelated_family(space, sample, weights)
     is_joint = _joint_numbers(unweighted.numbers, n_plain, len(weights))
     if is_joint.any():
         # A covariance already accounts for copies of a column, so only the user's weights apply.
@@ -85,6 +82,28 @@ def prepare(space: Space, sample: Block) -> Prepared:
     distance_costs[plain] *= _range_weights(unweighted.numbers[:n_plain])
     whitening = _whitening(unweighted.numbers[is_joint])
     return Prepared(space.reweighted(mixture.weights), mixture, uncorrelated, distance_costs, valley_columns, whitening)
+
+
+def family_of(space: Space, centres: Centres, sample: Block) -> Mixture:
+    """The family for further fits in a model's own space: with its weights, and its covariances if it has any."""
+    family = _uncorrelated_family(space, sample, space.weights)
+    if not len(centres.precision_cholesky):
+        return family
+    later, earlier = np.tril_indices(space.n_numbers)
+    has_covariance = (later != earlier) & centres.precision_cholesky.any(axis=1)
+    is_joint = np.isin(np.arange(space.n_numbers), [later[has_covariance], earlier[has_covariance]])
+    return family.with_correlations(space.weights, _SHRINKAGE, is_joint)
+
+
+def _uncorrelated_family(space: Space, sample: Block, weights: Array) -> Mixture:
+    priors = level_priors(space, space.layout.overall_stats(sample).counts[:, 0])
+    family = Mixture.from_sample(sample, space.layout, weights, smoothing=_SMOOTHING, pooling=_POOLING)
+    return replace(family, priors=priors, n_fully_pooled=_n_rated(space))
+
+
+def _n_rated(space: Space) -> int:
+    """How many of the numbers are a battery's items or its level. They come last."""
+    return sum(len(battery.items) + 1 for battery in space.batteries)
 
 
 def _joint_numbers(numbers: Array, n_plain: int, n_features: int) -> Array:

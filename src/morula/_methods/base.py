@@ -4,8 +4,9 @@ A method is a dataclass of options with a `_search`. Estimators inherit from met
 starts with an underscore, even where other packages use it.
 """
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 from msgspec import Meta
 
@@ -13,6 +14,7 @@ from morula._blocks.rows import Rows
 from morula._limits import MAX_CLUSTERS
 from morula._messages import Note
 from morula._methods.auto_k import Suggestion
+from morula._methods.em import Mixture
 from morula._methods.options import NJobs, RandomState, check_options
 from morula._model.centres import Predictor
 from morula._model.space import Space
@@ -26,6 +28,15 @@ from morula.membranes import Outcome, PSystem, Trace, run
 NClusters: TypeAlias = Annotated[int, Meta(ge=1, le=MAX_CLUSTERS)] | None
 
 
+class MixtureSample(NamedTuple):
+    """What it takes to add a class to a fitted mixture, or to remove one. The rows are as its centres see them."""
+
+    family: Mixture
+    rows: Rows
+    larger_sample: Rows | None = None  # for the last few steps, if the table has more rows
+    convergence: tuple[int, float] | None = None  # the most iterations and the tolerance, if the method has its own
+
+
 @dataclass(frozen=True, kw_only=True)
 class SearchResult:
     """What every search returns. A method that has more to report returns a subclass."""
@@ -35,7 +46,10 @@ class SearchResult:
     sampled: int | None = None  # how many rows the search saw, if it could not use all
     own_labels: Array | None = None  # of the unique rows, where the predictor only approximates them
     suggestion: Suggestion | None = None  # if the search chose k
-    notes: tuple[Note, ...] = ()
+    notes: Sequence[Note] = ()
+    names: tuple[str, ...] = ()  # of the first clusters, which then keep their numbers
+    mixture: MixtureSample | None = None
+    guide: str = ""  # what the clusters were made to follow, in a few words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +65,8 @@ class Method:
     """The options that all methods share. The estimators' docstrings describe them."""
 
     _name: ClassVar[str]
+    _chooses_k: ClassVar[bool] = False
+    _has_default_space: ClassVar[bool] = False
     _prefer: ClassVar[Literal["categorical", "numeric"] | None] = None  # the kind of a column that could be either
     _reads_labels: ClassVar[bool] = False  # whether each column is a partition, whose labels differ if their text does
 

@@ -74,6 +74,15 @@ class Mixture:
             is_joint = np.ones(len(self.floors), bool)
         return replace(self, weights=weights, is_joint=is_joint, shrinkage=shrinkage)
 
+    def with_scores(self, n_scores: int, weight: float) -> "Mixture":
+        """With further numbers of unit variance, within classes too, so that none can shrink onto one value."""
+        return replace(
+            self,
+            weights=np.append(self.weights, np.full(n_scores, weight)),
+            floors=np.append(self.floors, np.ones(n_scores)),
+            n_fully_pooled=self.n_fully_pooled + n_scores,
+        )
+
     def m_step(self, stats: SufficientStats, before: Centres | None = None) -> Centres:
         """The likeliest classes for these statistics. Classes with no rows are dropped.
 
@@ -157,6 +166,16 @@ def fit_em(rows: Rows, family: Mixture, start: Centres, max_iter: int, tolerance
         previous_objective = stats.objective
 
 
+def fit_keeping_classes(
+    rows: Rows, family: Mixture, start: Centres, max_iter: int, tolerance: float = 0.0
+) -> Steps[Solution[Centres]]:
+    """EM on a sample, unless it leaves a class that is no row's likeliest. Then the start is kept as it is."""
+    solution = yield from fit_em(rows, family, start, max_iter, tolerance)
+    if classes_in_use(solution.centres, rows.gather()) < start.k:
+        solution = yield from fit_em(rows, family, start, max_iter=1, tolerance=0)
+    return solution
+
+
 def soft_start(rows: Rows, family: Mixture, seeds: Means, max_iter: int = _KMEANS_ITER) -> Steps[Centres]:
     """Classes from a few iterations of k-means, blurred so that no level is ruled out before EM has looked at it."""
     solution = yield from lloyd(rows, seeds, None, max_iter)
@@ -171,11 +190,11 @@ def from_labels(block: Block, family: Mixture, labels: Array) -> Centres:
     """The classes that these labels make."""
     stats = family.layout.sufficient_stats(block, labels, int(labels.max()) + 1)
     if family.correlated:
-        stats = stats._replace(cross=_cross_products(block, labels, stats.means))
+        stats = stats._replace(cross=cross_products(block, labels, stats.means))
     return family.m_step(stats)
 
 
-def _cross_products(block: Block, labels: Array, means: Array) -> Array:
+def cross_products(block: Block, labels: Array, means: Array) -> Array:
     """[pair of columns, class]: the lower triangle of each class's scatter about its `means[column, class]`."""
     row_means = np.nan_to_num(means)[:, labels]
     deviations = np.nan_to_num(block.numbers - row_means) * np.sqrt(block.row_weights)
@@ -218,6 +237,6 @@ def free_parameters(centres: Centres) -> int:
     layout = centres.layout
     n_probabilities = int(layout.level_mask.sum()) - layout.n_categorical  # those of one column sum to 1
     n_means = len(centres.normal) // 3
-    n_covariances = len(centres.precision_cholesky) or n_means
+    n_covariances = int(centres.precision_cholesky.any(axis=1).sum()) or n_means
     n_class_shares = centres.k - 1
     return centres.k * (n_probabilities + n_means + n_covariances) + n_class_shares

@@ -18,6 +18,7 @@ from morula._model.binning import weighted_quantiles
 from morula._model.centres import Predictor
 from morula._model.layout import Layout
 from morula._model.model import Model
+from morula._model.profile import TrainingProfile
 from morula._model.prototypes import Prototypes
 from morula._model.space import Space
 from morula._table.problems import missing_row_notes
@@ -67,7 +68,9 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> FitResult
     search = method._search(table.schema, rows) if table.schema.fitted else _one_cluster()
     space = search.space
 
-    if search.own_labels is None:
+    if search.names:
+        predictor, counts = search.predictor, _count_rows(space, search.predictor, table.rows, keep_labels)
+    elif search.own_labels is None:
         predictor, counts = _number_by_size(space, search.predictor, rows, keep_labels)
         if rows is not table.rows:
             # Labels are wanted for the table's own rows, not for the unique ones.
@@ -76,6 +79,7 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> FitResult
     else:
         predictor, counts = _number_own_labels(space, search.predictor, search.own_labels, table.rows.gather())
 
+    far_cost, profile = far_cost_and_profile(table.schema, space, predictor, rows)
     model = Model(
         method=method._name,
         schema=table.schema.for_prediction(),
@@ -83,7 +87,9 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> FitResult
         predictor=cast(Any, predictor),
         names=tuple(f"Cluster {number}" for number in range(predictor.k)),
         sizes=tuple((counts.sizes * table.weight_unit).tolist()),
-        far_cost=_far_cost(space, predictor, rows),
+        far_cost=far_cost,
+        profile=profile,
+        roles=table.roles,
         inputs=table.inputs or msgspec.UNSET,
     )
     notes = [*missing_row_notes(counts.n_all_missing), *search.notes]
@@ -98,7 +104,7 @@ def check_fit(method: Method, table: Table) -> None:
     method._check_options()
     k = method.n_clusters
     n_rows = table.rows.size
-    if k is None and method._name != "auto":
+    if k is None and not method._chooses_k:
         raise MorulaError(f"The {method._name} method needs a number of clusters.")
     if k is not None and k > n_rows:
         raise MorulaError(f"{k} clusters were asked for, but there are only {n_rows} rows (n_samples).")
@@ -134,10 +140,14 @@ def _one_cluster() -> SearchResult:
     return SearchResult(space=Space(()), predictor=predictor)
 
 
-def _far_cost(space: Space, predictor: Predictor, rows: Rows) -> float:
-    sample = space.project(rows.small_sample().gather())
-    _, costs = predictor.nearest(sample)
-    return float(weighted_quantiles(costs, sample.weights, np.array([_FAR_QUANTILE]))[0])
+def far_cost_and_profile(
+    schema: Schema, space: Space, predictor: Predictor, rows: Rows
+) -> tuple[float, TrainingProfile]:
+    """What a model keeps of its training rows, from a sample of them."""
+    sample = rows.small_sample().gather()
+    labels, costs = predictor.nearest(space.project(sample))
+    far_cost = float(weighted_quantiles(costs, sample.weights, np.array([_FAR_QUANTILE]))[0])
+    return far_cost, TrainingProfile.of_rows(schema, sample, labels, predictor.k)
 
 
 def _count_rows(space: Space, predictor: Predictor, rows: Rows, keep_labels: bool) -> _Counts:

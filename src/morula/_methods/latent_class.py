@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from morula._blocks.rows import Rows
 from morula._messages import Note
-from morula._methods.base import SystemResult
+from morula._methods.base import MixtureSample, SystemResult
 from morula._methods.em import Mixture, fit_em, soft_start, with_k_classes
 from morula._methods.lloyd import Means, Solution, best_solution
 from morula._methods.multistart import MultiStart, initial_rows, search_sample
@@ -18,6 +18,7 @@ from morula._table.schema import Schema
 from morula.membranes import Cell, Steps
 
 _START_TOLERANCE = 1e-4  # starts are only compared, so they stop at this gain even if `tol` is lower
+_LADDER_TOLERANCE = 1e-5  # likewise for the solutions at other k
 _SHRINKAGE = 0.01  # for full covariances: rows of unit variance and no correlation that are added to the table
 
 
@@ -77,6 +78,7 @@ class LatentClassMethod(MultiStart):
             space=space,
             predictor=solution.centres,
             notes=() if converged else (self._not_converged_note(),),
+            mixture=self._mixture(search.family, rows),
             system=system,
             trace=outcome.trace,
             log_likelihood=_log_likelihood(space, solution),
@@ -90,6 +92,9 @@ class LatentClassMethod(MultiStart):
         if self.covariance == "full":
             return family.with_correlations(space.weights, shrinkage=_SHRINKAGE)
         return family
+
+    def _mixture(self, family: Mixture, rows: Rows) -> MixtureSample:
+        return MixtureSample(family, rows.sample(), convergence=(self.max_iter, max(self.tol, _LADDER_TOLERANCE)))
 
     def _not_converged_note(self) -> Note:
         text = f"The latent classes had not converged by step {self.max_iter:,}. Raise `max_iter` or `tol`."

@@ -1,22 +1,27 @@
 """What clusters amount to: distinct groups, cuts through a continuum or nothing, and whether one is an artefact."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from morula._blocks.block import MISSING, Block
-from morula._blocks.rows import Rows
-from morula._methods.auto_space import evidence_sample
+from morula._methods.auto_space import default_space, evidence_sample
+from morula._methods.base import Method
 from morula._methods.batteries import find_batteries
 from morula._model.battery import MIN_ANSWERS
 from morula._model.predict import Labeller
-from morula._model.space import Space
+from morula._model.space import Space, column_weights
 from morula._numeric import correlations
 from morula._table.schema import Schema
+from morula._table.table import Table
 from morula._types import Array
+from morula.metrics._copies import without_copies
 from morula.metrics._dependence import unweighted_sample
-from morula.metrics._separation import are_distinct
+from morula.metrics._discriminant import Design, design_matrix
+from morula.metrics._separation import are_distinct, are_distinct_in
 from morula.metrics._tendency import has_structure
 
 Separation: TypeAlias = Literal["distinct", "continuum", "none"]
@@ -24,11 +29,6 @@ Separation: TypeAlias = Literal["distinct", "continuum", "none"]
 _MIN_CORRELATION = 0.65  # of being in a cluster with a column's blanks, or with the spread of a row's ratings
 _MIN_ROWS = 20  # in a cluster, for that to be no chance
 _MIN_LEVEL_SHARE = 0.85  # of what sets a cluster apart in a battery, for the part that is its level
-
-
-class LabelledSample(NamedTuple):
-    block: Block  # unweighted rows of the table
-    labels: Array  # -1 for a row that has none
 
 
 class Artefact(NamedTuple):
@@ -41,16 +41,65 @@ class Artefact(NamedTuple):
     outside: float  # and among the other rows
 
 
-def labelled_sample(rows: Rows, labeller: Labeller) -> LabelledSample:
-    """The rows on which a verdict rests. Survey weights add no evidence."""
-    if labeller.fixed is None:
-        block = evidence_sample(rows)
-        return LabelledSample(block, labeller(block).labels)
-    # Fixed labels go by position, so they travel with all rows as a last numeric column.
-    every_row = rows.evidence.gather()
-    numbers = np.vstack([every_row.numbers, labeller.fixed])
+@dataclass(frozen=True)
+class Verdicts:
+    """The rows on which verdicts rest, and the tests that any partition of them shares."""
+
+    space: Space  # that of the default method
+    sample: Block  # unweighted rows of the table: survey weights add no evidence
+    given_labels: Array | None  # of those rows, where labels go by position
+    known_structure: bool | None  # spares a test that was already made
+
+    @cached_property
+    def structure(self) -> bool:
+        return shows_structure(self.space, self.sample) if self.known_structure is None else self.known_structure
+
+    def labels(self, labeller: Labeller) -> Array:
+        """-1 for a row that has none."""
+        return labeller(self.sample).labels if self.given_labels is None else self.given_labels
+
+    def separation(self, labels: Array) -> Separation:
+        if not self.structure:
+            return "none"
+        return "distinct" if self.are_distinct(labels) else "continuum"
+
+    def are_distinct(self, labels: Array) -> bool:
+        if labels.min() == labels.max():
+            return False
+        if labels.min() < 0:
+            return are_distinct(_answers(self.space, self.sample), labels)
+        rows, design = self._design
+        return are_distinct_in(design, labels[rows])
+
+    @cached_property
+    def _design(self) -> tuple[Array, Design]:
+        block = _answers(self.space, self.sample)
+        rows = without_copies(block)
+        return rows, design_matrix(block.take(rows))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the design, which is large and soon made again."""
+        return {name: value for name, value in vars(self).items() if name != "_design"}
+
+
+def verdicts_for(
+    table: Table, space: Space, method: Method | None, structure: bool | None = None, labels: Array | None = None
+) -> Verdicts:
+    """Any method's clusters are looked at in the default method's space, so that verdicts can be compared.
+
+    `space` is the method's own. `labels` has one for each row of the table, if the model only approximates them.
+    """
+    if method is None or not method._has_default_space:
+        weights = column_weights(table.schema, None if method is None else method.column_weights)
+        missing = "category" if space.counts_blanks else "ignore"
+        space = default_space(table.schema, table.rows.sample(), weights, missing=missing).space
+    if labels is None:
+        return Verdicts(space, evidence_sample(table.rows), None, structure)
+    # The labels travel with all rows as a last numeric column.
+    every_row = table.rows.evidence.gather()
+    numbers = np.vstack([every_row.numbers, labels])
     drawn = unweighted_sample(every_row._replace(numbers=numbers, weights=every_row.row_weights))
-    return LabelledSample(drawn._replace(numbers=drawn.numbers[:-1]), drawn.numbers[-1].astype(int))
+    return Verdicts(space, drawn._replace(numbers=drawn.numbers[:-1]), drawn.numbers[-1].astype(int), structure)
 
 
 def shows_structure(space: Space, sample: Block) -> bool:
@@ -58,25 +107,20 @@ def shows_structure(space: Space, sample: Block) -> bool:
     return bool(space.features) and has_structure(_answers(space.without_batteries(), sample))
 
 
-def find_separation(space: Space, sample: LabelledSample, structure: bool | None = None) -> Separation:
-    """`space` is that of the default method. `structure` spares a test that was already made."""
-    if not (shows_structure(space, sample.block) if structure is None else structure):
-        return "none"
-    return "distinct" if are_distinct(_answers(space, sample.block), sample.labels) else "continuum"
-
-
 def _answers(space: Space, sample: Block) -> Block:
     """The sample in the space. The tests pass over missing cells, so if those are answers they become a level."""
     block = space.project(sample)
-    if space.first_level == MISSING:
+    if space.counts_blanks:
         return block._replace(codes=block.codes.astype(np.uint32) + 1)
     return block
 
 
-def find_artefacts(schema: Schema, space: Space, sample: LabelledSample, separation: Separation) -> list[Artefact]:
+def find_artefacts(
+    schema: Schema, space: Space, sample: Block, labels: Array, separation: Separation
+) -> list[Artefact]:
     """At most one for each cluster. Groups that are distinct in their level of rating truly differ in it."""
-    block = sample.block.take(np.flatnonzero(sample.labels >= 0))
-    labels = sample.labels[sample.labels >= 0]
+    block = sample.take(np.flatnonzero(labels >= 0))
+    labels = labels[labels >= 0]
     sizes = np.bincount(labels)
     clusters = np.flatnonzero((sizes >= _MIN_ROWS) & (len(labels) - sizes >= _MIN_ROWS))
     if not len(clusters):

@@ -56,6 +56,14 @@ class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         """The block in the columns that `centres` is defined on."""
         return block
 
+    def with_centres(self, centres: "Centres") -> "Predictor":
+        """With other classes. Only a mixture has this."""
+        raise NotImplementedError
+
+    def after_edits(self, labels: Array, block: Block) -> Array:
+        """Where rows that the fit itself put in these clusters are now."""
+        return labels
+
     def evaluate_costs(self, block: Block, wanted: int) -> Evaluation:
         """Run the kernel. `wanted` is one of the constants of `_kernels.costs`."""
         centres = self.centres
@@ -159,6 +167,9 @@ class Centres(Predictor, frozen=True, tag="Centres"):
     def is_likelihood(self) -> bool:
         """Whether the costs are negative log likelihoods, and not distances."""
         return self.sharpness == LIKELIHOOD
+
+    def with_centres(self, centres: "Centres") -> "Centres":
+        return centres
 
     def select(self, clusters: Array) -> "Centres":
         return msgspec.structs.replace(

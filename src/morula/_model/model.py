@@ -10,13 +10,11 @@ from morula._blocks.block import FIRST_LEVEL, MISSING, Block
 from morula._io.atomic import PathLike
 from morula._io.inputs import check_outputs
 from morula._model.archive import open_archive, write_archive
-from morula._model.centres import Centres
+from morula._model.edited import Edited, Unedited
 from morula._model.features import Bins, Levels, OneOf, Scaled
-from morula._model.intervals import Intervals
 from morula._model.predict import per_row
-from morula._model.prototypes import Prototypes
+from morula._model.profile import TrainingProfile
 from morula._model.space import Space
-from morula._model.vote import Vote
 from morula._table.schema import Schema
 from morula._types import Array
 
@@ -56,11 +54,13 @@ class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     method: str
     schema: Schema
     space: Space
-    predictor: Prototypes | Centres | Vote | Intervals = msgspec.field(name="assigner")
+    predictor: Unedited | Edited = msgspec.field(name="assigner")
     names: tuple[str, ...]
     sizes: tuple[float, ...]
     far_cost: float  # all but one training row in a thousand cost no more than this
     renamed: bool = False  # whether the user chose the names
+    profile: TrainingProfile | None = None  # format 1 has none
+    roles: dict[str, tuple[str, ...]] = {}  # the columns that were given to `weight`, `count` and `describe`
     inputs: Any = msgspec.UNSET  # the files that it was fitted on, so that it is not saved over one; never stored
 
     @property
@@ -216,6 +216,8 @@ def _is_coherent(model: Model) -> bool:
         and model.predictor.has_shapes_for(space.layout, space.n_numbers)
         and all(battery.fits(len(space.scaled)) for battery in space.batteries)
         and len(model.names) == len(model.sizes) == model.k
+        and (model.profile is None or model.profile.fits(schema, model.k))
+        and model.roles.keys() <= {"weight", "count", "describe"}
         and _is_coherent_schema(schema)
     )
 

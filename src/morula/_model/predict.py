@@ -96,12 +96,13 @@ class Labelled(NamedTuple):
 
 @dataclass(frozen=True)
 class Labeller:
-    """Labels blocks of a table. The labels come from the predictor, unless `fixed` or `column` gives them."""
+    """Labels blocks of a table. The labels come from the predictor, unless another field gives them."""
 
     space: Space
     predictor: Predictor
     fixed: Array | None = None  # a label for each row of the table
     column: int | None = None  # the index, in a block's codes, of a column of labels
+    examples: int | None = None  # likewise, of a column that labels some rows as the fit numbered its clusters
 
     def __call__(self, block: Block) -> Labelled:
         projected = self.space.project(block)
@@ -109,12 +110,21 @@ class Labeller:
         labels = self._given_labels(block)
         if labels is None:
             labels, costs, confidence = self.predictor.predict_with_confidence(projected)
+            if self.examples is not None:
+                self._keep_examples(block.codes[self.examples], projected, labels, confidence)
             return Labelled(labels, costs, confidence * has_values)
 
         rows = np.arange(block.size)
         confidence = self.predictor.memberships(projected)[rows, labels]
         costs = self.predictor.costs(projected)[rows, labels]
         return Labelled(labels, costs, confidence * has_values * (labels >= 0))
+
+    def _keep_examples(self, codes: Array, projected: Block, labels: Array, confidence: Array) -> None:
+        """Change `labels` and `confidence` in place."""
+        rows = np.flatnonzero(codes >= FIRST_LEVEL)
+        named = projected.take(rows)
+        labels[rows] = self.predictor.after_edits(codes[rows].astype(np.int32) - FIRST_LEVEL, named)
+        confidence[rows] = self.predictor.memberships(named)[np.arange(len(rows)), labels[rows]]
 
     def _given_labels(self, block: Block) -> Array | None:
         if self.fixed is not None:

@@ -44,6 +44,11 @@ class Space(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """In a projected block."""
         return len(self.scaled) + len(self.batteries)
 
+    @property
+    def counts_blanks(self) -> bool:
+        """Whether a missing value is a category of its own."""
+        return self.first_level == MISSING
+
     @cached_property
     def layout(self) -> Layout:
         return Layout.of([feature.width for feature in self.categorical], self.first_level)

@@ -43,13 +43,13 @@ def _share_effects(profile_space: ProfileSpace, stats: SufficientStats) -> Share
     passing = passing_weights(profile_space.layout, stats.counts)
     by_cluster = safe_divide(passing, stats.weight_sums)
     overall = passing.sum(axis=2) / stats.weight_sums.sum()
-    cohens_h = _arcsine_transform(by_cluster) - _arcsine_transform(overall)[..., None]
-    return ShareEffects(by_cluster, overall, cohens_h)
+    return ShareEffects(by_cluster, overall, cohens_h(by_cluster, overall[..., None]))
 
 
-def _arcsine_transform(shares: Array) -> Array:
-    angles: Array = 2 * np.arcsin(np.sqrt(shares.clip(0, 1)))
-    return angles
+def cohens_h(shares: Array, others: Array) -> Array:
+    first, second = (2 * np.arcsin(np.sqrt(one.clip(0, 1))) for one in (shares, others))
+    differences: Array = first - second
+    return differences
 
 
 def _mean_effects(profile_space: ProfileSpace, stats: SufficientStats) -> MeanEffects:

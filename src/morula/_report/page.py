@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from morula._messages import printable
 from morula._report.arrange import columns_by_question, heat_rows, map_centres
 from morula._report.colours import cluster_colour, cluster_shape, heat_colour, k_bar_colour
+from morula._report.section_text import outcome_rows, outcome_sentence, size_change_text, solution_rows
 from morula._report.summary import (
     LOW_CONFIDENCE,
     MIN_FAIRLY_STABLE_JACCARD,
@@ -68,6 +69,7 @@ def page(summary: Summary) -> str:
         points=[(round(x * _MAP_WIDTH), round(y * _MAP_HEIGHT), number) for x, y, number in summary.points],
         badges=_badge_positions(map_centres(summary)),
         bars=_gain_bars(summary),
+        solution_rows=solution_rows(summary),
     )
 
 
@@ -84,6 +86,9 @@ def _template() -> "Template":
     )
     environment.filters |= {"percent": percent, "brief": brief, "printable": printable, "thousands": "{:,}".format}
     environment.globals |= {
+        "outcome_rows": outcome_rows,
+        "outcome_sentence": outcome_sentence,
+        "size_change_text": size_change_text,
         "cluster_colour": cluster_colour,
         "cluster_shape": cluster_shape,
         "heat_colour": heat_colour,

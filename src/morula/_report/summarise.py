@@ -12,13 +12,13 @@ import numpy as np
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
 from morula._blocks.rows import SAMPLE_ROWS
 from morula._messages import Note, texts_of
-from morula._methods.auto import AutoClusterMethod
 from morula._methods.auto_k import Suggestion
-from morula._methods.auto_space import default_space, winsorised_space
-from morula._methods.base import Method
-from morula._methods.stability import STABILITY_ROWS, stability
-from morula._methods.verdict import Artefact, Separation, find_artefacts, find_separation, labelled_sample
+from morula._methods.auto_space import winsorised_space
+from morula._methods.stability import STABILITY_ROWS
+from morula._methods.verdict import Separation, Verdicts, find_artefacts
+from morula._model.edited import split_pairs
 from morula._model.predict import Labeller
+from morula._model.profile import TrainingProfile
 from morula._model.space import column_weights
 from morula._numeric import safe_divide
 from morula._report.effects import EffectSizes, effect_sizes
@@ -29,7 +29,7 @@ from morula._report.projection import flat_map
 from morula._report.rules import Condition, find_rules
 from morula._report.summary import Cluster, ColumnUse, KCurve, Measure, ShownRow, Summary, Trait
 from morula._report.traits import TraitFinder, cluster_names
-from morula._report.wording import artefact_text, level_text, row_cells, rule_text, treatments
+from morula._report.wording import artefact_text, level_text, no_gap_text, row_cells, rule_text, treatments
 from morula._table.table import Table
 from morula._types import Array
 from morula._version import __version__
@@ -54,21 +54,32 @@ class RunInfo(NamedTuple):
     seed: int | None
     notes: Sequence[Note]
     sampled_rows: int | None = None
-    suggestion: Suggestion | None = None  # gives `structure` and `curve`; without it, structure is tested here
+    suggestion: Suggestion | None = None
+    guide: str = ""  # what the clusters were made to follow, such as "the examples"
+    edits: tuple[str, ...] = ()
 
 
 class Summarised(NamedTuple):
     summary: Summary
     labels: list[Array]  # for each block, if rows are kept; else empty
     confidences: list[Array]  # likewise
+    weight_sums: Array  # [cluster]
+    training_profile: TrainingProfile
 
 
 def summarise(
-    table: Table, labeller: Labeller, method: Method, location: Callable[[int], str], run: RunInfo, *, keep_rows: bool
+    table: Table,
+    labeller: Labeller,
+    verdicts: Verdicts,
+    stabilities: Array,
+    location: Callable[[int], str],
+    run: RunInfo,
+    *,
+    keep_rows: bool,
 ) -> Summarised:
     """Label every row and describe the clusters.
 
-    `method` is the one to run again for stability. `location` says where a row is in the input, as in "line 34".
+    `location` says where a row is in the input, as in "line 34".
     Where the labels stand in a column, each goes before its cluster's name, and a last note counts the rows without.
     """
     k = labeller.predictor.k
@@ -76,18 +87,17 @@ def summarise(
     profile_space = ProfileSpace.from_sample(table.schema, sample)
     rules = find_rules(profile_space, sample, sample_labels, k)
     profile = table.rows.sum_blocks(partial(profile_block, profile_space, labeller, rules, keep_rows=keep_rows))
-    stabilities = stability(method, table.schema, table.rows, labeller)
 
     parts = _SummaryParts(table, labeller, location, profile_space, profile)
     notes = [*run.notes, *parts.notes()]
-    separation, artefacts = _verdict(table, labeller, method, run)
+    separation, cautions = _verdict(table, labeller, verdicts, profile_space)
     summary = Summary(
         title=run.title,
         method=run.method,
         rows=table.rows.size,
         structure=separation != "none",
         separation=separation,
-        cautions=[artefact_text(artefact, profile_space.titles) for artefact in artefacts],
+        cautions=cautions,
         rated=[name for note in notes if note.kind == "scale_use" for name in note.columns],
         clusters=parts.clusters(rules, stabilities),
         columns=parts.column_uses(notes),
@@ -104,8 +114,12 @@ def summarise(
         command=run.command,
         seed=run.seed,
         version=__version__,
+        guide=run.guide,
+        edits=list(run.edits),
     )
-    return Summarised(summary, profile.labels, profile.confidences)
+    origins = np.array([feature.centre for feature in profile_space.space.scaled])
+    training_profile = TrainingProfile.of_stats(table.schema, profile.stats, origins)
+    return Summarised(summary, profile.labels, profile.confidences, profile.stats.weight_sums, training_profile)
 
 
 def _labelled_sample(table: Table, labeller: Labeller, size: int) -> tuple[Block, Array]:
@@ -118,16 +132,19 @@ def _labelled_sample(table: Table, labeller: Labeller, size: int) -> tuple[Block
     return block.take(kept)._replace(weights=weights[kept]), labels[kept]
 
 
-def _verdict(table: Table, labeller: Labeller, method: Method, run: RunInfo) -> tuple[Separation, list[Artefact]]:
-    """Any method's clusters are looked at in the default method's space, so that verdicts can be compared."""
-    space = labeller.space
-    if labeller.column is not None or not isinstance(method, AutoClusterMethod):
-        weights = column_weights(table.schema, method.column_weights)
-        missing = "category" if space.first_level == MISSING else "ignore"
-        space = default_space(table.schema, table.rows.sample(), weights, missing=missing).space
-    sample = labelled_sample(table.rows, labeller)
-    separation = find_separation(space, sample, run.suggestion and run.suggestion.structure)
-    return separation, find_artefacts(table.schema, labeller.space, sample, separation)
+def _verdict(
+    table: Table, labeller: Labeller, verdicts: Verdicts, profile_space: ProfileSpace
+) -> tuple[Separation, list[str]]:
+    """The separation of the clusters, and cautions about single ones."""
+    labels = verdicts.labels(labeller)
+    separation = verdicts.separation(labels)
+    artefacts = find_artefacts(table.schema, labeller.space, verdicts.sample, labels, separation)
+    cautions = [artefact_text(artefact, profile_space.titles) for artefact in artefacts]
+    if separation == "distinct":
+        for pair in split_pairs(labeller.predictor):
+            if not verdicts.are_distinct(np.where(np.isin(labels, pair), labels, -1)):
+                cautions.append(no_gap_text(*pair))
+    return separation, cautions
 
 
 def _k_curve(suggestion: Suggestion | None) -> KCurve | None:
@@ -215,7 +232,7 @@ class _SummaryParts:
                 role=flag_roles.get(column.name, column.role),
                 treatment=treatment_texts[column.name],
                 blank_share=None if index is None else float(missing_shares[index]),
-                strength=None if index is None else float(self._strengths[index]),
+                strength=None if index is None or column.role == "outcome" else float(self._strengths[index]),
                 label=column.label,
                 title=title.brief,
                 question=title.question if column.is_tick_box else "",
@@ -229,7 +246,7 @@ class _SummaryParts:
         by_question: dict[str, list[Measure]] = {}
         for index in strongest_first(self._strengths):
             column = self.profile_space.columns[index]
-            if column.role != "truth":
+            if column.role in ("fit", "describe"):
                 key = column.question if column.is_tick_box and column.question else column.name
                 by_question.setdefault(key, []).extend(column_measures(self.profile_space, self._effects, index))
         return list(chain.from_iterable(by_question.values()))
@@ -263,7 +280,7 @@ class _SummaryParts:
     @property
     def _blanks_count(self) -> bool:
         """Whether blanks may have made the clusters, as they may have made the user's own."""
-        return self.labeller.column is not None or self.labeller.space.first_level == MISSING
+        return self.labeller.column is not None or self.labeller.space.counts_blanks
 
     @cached_property
     def _effects(self) -> EffectSizes:

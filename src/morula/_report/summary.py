@@ -6,6 +6,7 @@ import msgspec
 
 from morula._messages import NoteKind
 from morula._methods.verdict import Separation
+from morula._report.sections import Flow, Outcome, Solution, Wave
 
 # Thresholds on a cluster's mean Jaccard overlap with its best match in refits.
 MIN_STABLE_JACCARD = 0.75
@@ -162,7 +163,7 @@ class ColumnUse(msgspec.Struct):
         The column's name.
     kind : str
         What it was read as, such as "categorical" or "date".
-    role : {"fit", "describe", "truth", "weight", "out"}
+    role : {"fit", "describe", "truth", "examples", "outcome", "weight", "out"}
         What it was used for.
     treatment : str
         Its preprocessing, or why it was not clustered on, in words.
@@ -270,6 +271,18 @@ class Summary(msgspec.Struct):
         The seed, if it was an integer.
     version : str
         The version of morula.
+    guide : str
+        What the clusters were made to follow, such as "the examples"; empty if the columns alone made them.
+    edits : list of str
+        A sentence for each step from the first result to this one.
+    solutions : list of Solution
+        One for each k of the ladder. Empty until `Result.solutions`, `to_dict` or a report has needed them.
+    flows : list of Flow
+        How the rows go from each of those solutions to the next.
+    outcome : Outcome or None
+        How the clusters differ on the outcome, if one was given.
+    wave : Wave or None
+        How the clusters have moved, if they were refitted from an earlier model.
 
     Examples
     --------
@@ -301,6 +314,12 @@ class Summary(msgspec.Struct):
     command: str
     seed: int | None
     version: str
+    guide: str = ""
+    edits: list[str] = []
+    solutions: list[Solution] = []
+    flows: list[Flow] = []
+    outcome: Outcome | None = None
+    wave: Wave | None = None
 
     @property
     def k(self) -> int:
@@ -321,17 +340,24 @@ class Summary(msgspec.Struct):
         return list(drivers.values())
 
     @property
+    def is_arbitrary(self) -> bool:
+        """Whether the clusters follow nothing: neither structure in the columns, nor anything that the user gave."""
+        return not self.structure and not self.guide
+
+    @property
     def headline(self) -> str:
         """The result in one line, such as "4 clusters in 2,000 rows"."""
-        if not self.structure:
+        if self.is_arbitrary:
             return f"No cluster structure in {self.rows:,} rows"
         return f"{self.k} {_cluster_or_clusters(self.k)} in {self.rows:,} rows"
 
     @property
     def finding(self) -> str:
         """`separation` in a sentence or two. Empty for one cluster, and for no structure, of which `trust` tells."""
-        if self.k == 1 or not self.structure:
+        if self.k == 1 or self.is_arbitrary:
             return ""
+        if not self.structure:
+            return f"The columns form no groups of their own. The clusters are cuts that follow {self.guide}."
         if self.separation == "distinct":
             return "Distinct groups: few rows lie between one cluster and the next."
         return (
@@ -352,7 +378,7 @@ class Summary(msgspec.Struct):
     @property
     def verdict_level(self) -> VerdictLevel:
         """How far to rely on the clusters, as one of a few fixed values. `trust` puts it into sentences."""
-        if not self.structure:
+        if self.is_arbitrary:
             return "no structure"
         levels = [cluster.stability_level for cluster in self.clusters if cluster.stability is not None]
         if not levels:
@@ -376,6 +402,8 @@ class Summary(msgspec.Struct):
                 if self.k == 1:
                     return no_groups
                 return f"{no_groups} The {self.k} groups below are an arbitrary cut: do not build on them."
+            case "not tested" if self.k > 1:
+                return "Stability was not tested: the columns alone would not give these clusters again."
             case "not tested":
                 return "With one cluster there is nothing to compare."
             case "stable":

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from morula._messages import printable
+from morula._report.section_text import outcome_rows, outcome_sentence, size_change_text, solution_rows
+from morula._report.sections import Wave
 from morula._report.summary import Cluster, ColumnUse, Summary
 from morula._report.titles import TINY_LENGTH, distinct_briefs
 from morula._report.wording import percent
@@ -38,14 +40,20 @@ def _display_width(text: str) -> int:
     return cell_len(text)
 
 
-def summary_text(summary: Summary) -> str:
-    lines = list(_opening_lines(summary))
+def summary_text(summary: Summary, *, with_solutions: bool = False) -> str:
+    paragraphs = [_paragraph(_opening_lines(summary))]
+    if with_solutions:
+        paragraphs.append(grid(solution_rows(summary)))
+    if summary.outcome is not None:
+        paragraphs.append(_wrapped(outcome_sentence(summary.outcome)))
+        paragraphs.append(grid(outcome_rows(summary, summary.outcome)))
     if summary.k > 1:
-        for cluster in summary.clusters:
-            lines.append("")
-            lines.extend(_cluster_lines(cluster))
-    lines.append("")
-    lines.extend(_closing_lines(summary))
+        paragraphs += [_paragraph(_cluster_lines(cluster, summary.wave)) for cluster in summary.clusters]
+    paragraphs.append(_paragraph(_closing_lines(summary)))
+    return "\n\n".join(paragraphs)
+
+
+def _paragraph(lines: Iterator[str]) -> str:
     return "\n".join(map(_wrapped, lines))
 
 
@@ -56,6 +64,9 @@ def _wrapped(line: str) -> str:
 
 def _opening_lines(summary: Summary) -> Iterator[str]:
     yield f"{summary.headline} ({summary.method})"
+    yield from summary.edits
+    if summary.wave is not None:
+        yield from summary.wave.findings
     yield from filter(None, [summary.finding, *summary.cautions, summary.trust, summary.adjustment])
     if summary.curve and summary.structure and summary.curve.runner_up:
         yield f"k = {summary.k} is a suggestion; the runner-up is {summary.curve.runner_up}."
@@ -63,13 +74,18 @@ def _opening_lines(summary: Summary) -> Iterator[str]:
         yield f"The search used a sample of {summary.sampled_rows:,} rows; all rows were labelled and counted."
 
 
-def _cluster_lines(cluster: Cluster) -> Iterator[str]:
+def _cluster_lines(cluster: Cluster, wave: Wave | None) -> Iterator[str]:
     yield f"{cluster.number}  {cluster.name}"
     size = f"{cluster.rows:,} rows, {percent(cluster.share)}"
     if cluster.stability is None:
         yield f"   {size}"
     else:
         yield f"   {size}, {cluster.stability_level} ({cluster.stability:.2f})"
+    if wave is not None:
+        change = wave.clusters[cluster.number]
+        yield f"   Since the earlier wave: {size_change_text(change)}"
+        for move in change.moves:
+            yield f"   ~ {move.text}"
     for trait in cluster.traits:
         yield f"   - {trait.text}"
     for trait in cluster.described:

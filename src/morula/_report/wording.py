@@ -1,7 +1,7 @@
 """Values and conditions as a person would write them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
@@ -19,6 +19,8 @@ from morula._table.schema import Column, Schema
 
 _HALF_PERCENT = 0.005  # a share this near to 0 or 1 would round to "0%" or "100%"
 _SUM_TOLERANCE = 1e-12  # a share this near to 1 is all rows, but for the rounding of sums
+
+_LOWEST_P = 0.001
 
 _TICK_TEXTS = ("not ticked", "ticked")
 
@@ -39,6 +41,8 @@ _MIN_SEPARATED_STD = 300
 _ROLE_TEXTS = {
     "describe": "described, not clustered on",
     "truth": "labels, not clustered on",
+    "examples": "names the clusters of some rows",
+    "outcome": "the outcome, which new rows do not need",
     "weight": "row weights",
 }
 
@@ -50,6 +54,16 @@ def percent(share: float) -> str:
     if 1 - _HALF_PERCENT <= share < 1 - _SUM_TOLERANCE:
         return ">99%"
     return f"{share:.0%}"
+
+
+def listing(words: Iterable[str]) -> str:
+    """Such as "1, 2 and 3"."""
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def p_text(p_value: float) -> str:
+    return f"p < {_LOWEST_P}" if p_value < _LOWEST_P else f"p = {p_value:.2g}"
 
 
 def number_text(column: Column, value: float, std: float | None = None) -> str:
@@ -153,6 +167,10 @@ def artefact_text(artefact: Artefact, titles: Mapping[str, Title]) -> str:
     return f"Cluster {cluster} mostly follows scale use: in the battery of {title}, {how}."
 
 
+def no_gap_text(first: int, second: int) -> str:
+    return f"Clusters {first} and {second} are two sides of a cut: the split found no gap between them."
+
+
 def treatments(schema: Schema, plans: Sequence[ColumnPlan], space: Space, notes: Sequence[Note]) -> dict[str, str]:
     """What was done to each column, by name."""
     features = {feature.column: feature for feature in space.features}
@@ -165,8 +183,10 @@ def treatments(schema: Schema, plans: Sequence[ColumnPlan], space: Space, notes:
         feature = features.get(column.name)
         if column.name in restated or isinstance(feature, OneOf):
             texts[column.name] = "counted once, with the columns that hold the same fact"
+        elif feature is None and column.role == "fit":
+            texts[column.name] = "no weight in the model"
         elif feature is None:
-            texts[column.name] = _why_not_clustered_on(column, plan_of[column.input_name])
+            texts[column.name] = _why_not_clustered_on(column, plan_of.get(column.input_name))
         else:
             steps = (
                 ["ratings, apart from each row's level and spread"]
@@ -179,7 +199,9 @@ def treatments(schema: Schema, plans: Sequence[ColumnPlan], space: Space, notes:
     return texts
 
 
-def _why_not_clustered_on(column: Column, plan: ColumnPlan) -> str:
+def _why_not_clustered_on(column: Column, plan: ColumnPlan | None) -> str:
+    if plan is None:  # a later wave has its flags ready-made
+        return "a flag for each option"
     if column.name == plan.name and plan.flag_names and plan.role != "out":
         return f"a flag for each of {len(plan.flag_names)} options"
     if column.role in _ROLE_TEXTS:

@@ -45,6 +45,8 @@ class ColumnOptions:
     ignore: Any = None
     describe: Any = None
     truth: Any = None
+    examples: Any = None
+    outcome: Any = None
     weight: Any = None  # survey weights
     count: Any = None  # repeats
     columns: ColumnsFile | None = None  # the other options override it
@@ -61,6 +63,10 @@ class ColumnOptions:
     describe_dates: bool = False
     as_labels: bool = False  # every column but an identifier holds the labels of a partition
     prefer: Literal["categorical", "numeric"] | None = None  # what the method makes of whole numbers
+
+    @property
+    def has_weights(self) -> bool:
+        return self.weight is not None or self.count is not None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

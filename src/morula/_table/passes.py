@@ -53,11 +53,18 @@ class Pass(NamedTuple):
 
 
 def plan_and_scan(
-    source: Source, options: ColumnOptions, settings: Sequence[ColumnSetting], backend: Backend
+    source: Source,
+    options: ColumnOptions,
+    settings: Sequence[ColumnSetting],
+    backend: Backend,
+    known_plans: Sequence[ColumnPlan] = (),
 ) -> tuple[list[ColumnPlan], Pass]:
-    """The pass is made again only if it meets cells that the sample lacked, and they change a plan."""
+    """The pass is made again only if it meets cells that the sample lacked, and they change a plan.
+
+    `known_plans` are scanned too, as they are. Their columns must be left out by the settings.
+    """
     plans = plan_columns(source, options, settings, backend)
-    scanned = _scan_all(source, backend, plans)
+    scanned = _scan_all(source, backend, [*plans, *known_plans])
     doubted: set[str] = set()
     while newly_doubted := _unforeseen_columns(scanned) - doubted:
         doubted |= newly_doubted
@@ -65,7 +72,7 @@ def plan_and_scan(
         plans = plan_columns(source, options, settings, backend, doubted)
         if not all(map(ColumnPlan.parses_like, earlier_plans, plans)):
             del scanned  # so that the table is not in memory twice
-            scanned = _scan_all(source, backend, plans)
+            scanned = _scan_all(source, backend, [*plans, *known_plans])
     return plans, scanned
 
 

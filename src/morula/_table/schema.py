@@ -16,7 +16,7 @@ from morula._types import Array
 _MAX_LOOKUP_ENTRIES = 10_000_000  # the size past which `Schema.whole_codes` is not built
 
 Kind: TypeAlias = Literal["categorical", "ordinal", "numeric", "date", "id", "text", "constant", "multi-select"]
-Role: TypeAlias = Literal["fit", "describe", "truth", "weight", "out"]
+Role: TypeAlias = Literal["fit", "describe", "truth", "examples", "outcome", "weight", "out"]
 View: TypeAlias = Literal["number", "rank", "text", "flag", "date", "iso date"]
 
 # The kinds that are not clustered on unless the user says so, with the reason as a report or a message gives it.
@@ -135,7 +135,7 @@ class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     @cached_property
     def _encoded(self) -> list[Column]:
-        return self.fitted + [column for column in self.columns if column.role in ("describe", "truth")]
+        return self.fitted + [column for column in self.columns if column.role not in ("fit", "weight", "out")]
 
     @cached_property
     def categorical(self) -> list[Column]:
@@ -155,6 +155,10 @@ class Schema(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
             for index, column in enumerate(columns):
                 indices[column.name] = index
         return indices
+
+    def with_role(self, role: Role) -> Column | None:
+        """For a role that only one column can have."""
+        return next((column for column in self.columns if column.role == role), None)
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

@@ -65,8 +65,8 @@ def column_settings(source: Source, options: ColumnOptions) -> list[ColumnSettin
         settings[index].missing_values -= keys
 
     for setting in settings:
-        if setting.role in ("truth", "weight"):
-            setting.kind = "categorical" if setting.role == "truth" else "numeric"
+        if setting.role in ("truth", "examples", "weight"):
+            setting.kind = "numeric" if setting.role == "weight" else "categorical"
             setting.is_kind_by_name = setting.keeps_cells = True
     return settings
 
@@ -112,6 +112,8 @@ def _apply_roles(settings: list[ColumnSetting], options: ColumnOptions, finder: 
         "out": options.ignore,
         "describe": options.describe,
         "truth": options.truth,
+        "examples": options.examples,
+        "outcome": options.outcome,
         "weight": options.count if options.weight is None else options.weight,
     }
     for setting in settings:

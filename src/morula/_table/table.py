@@ -13,6 +13,7 @@ from morula._blocks.local import Backend
 from morula._blocks.rows import Rows
 from morula._messages import Note, some_of
 from morula._table.column_plan import ColumnPlan
+from morula._table.earlier import Earlier
 from morula._table.encode import encode
 from morula._table.infer import flag_columns, infer_columns
 from morula._table.kinds import TableContext
@@ -43,6 +44,17 @@ class Table:
     plans: Sequence[ColumnPlan] = ()  # one for each input column
     inputs: Sequence[Any] = ()  # the files that it was read from
 
+    @property
+    def roles(self) -> dict[str, tuple[str, ...]]:
+        """By option, the columns that a later wave is to be weighted and described by."""
+        weights = tuple(column.name for column in self.schema.columns if column.role == "weight")
+        described = [column.input_name for column in self.schema.columns if column.role in ("describe", "outcome")]
+        by_option = {
+            "count" if self.rows.unweighted is None else "weight": weights,
+            "describe": tuple(dict.fromkeys(described)),
+        }
+        return {option: names for option, names in by_option.items() if names}
+
 
 def build_table(source: Source, column_options: ColumnOptions, backend: Backend, sample_weight: Any = None) -> Table:
     """The table of `build_selected_table`, for callers that do not go back to the source's rows."""
@@ -51,20 +63,22 @@ def build_table(source: Source, column_options: ColumnOptions, backend: Backend,
 
 
 def build_selected_table(
-    source: Source, options: ColumnOptions, backend: Backend, sample_weight: Any = None
+    source: Source, options: ColumnOptions, backend: Backend, sample_weight: Any = None, earlier: Earlier | None = None
 ) -> tuple[Table, Selection]:
     """The table of the rows that `where` keeps, and which rows of the source those are."""
     settings = column_settings(source, options)
-    if options.where is None:
-        return _typed_table(source, options, settings, backend, sample_weight), Selection(source)
+    row_filter = None if earlier is None else earlier.schema.row_filter
+    if options.where is not None:
+        row_filter = _row_filter(options.where, source, options, settings, backend)
+    if row_filter is None:
+        return _typed_table(source, options, settings, backend, sample_weight, earlier), Selection(source)
 
-    row_filter = _row_filter(options.where, source, options, settings, backend)
     selection = select_rows(row_filter, source, backend, options)
     if not selection.source.parts:
-        raise MorulaError(f"No row passes `where=`: {options.where!r}.")
+        raise MorulaError(f"No row passes `where=`: {row_filter.condition!r}.")
     if sample_weight is not None:
         sample_weight = checked_weights(sample_weight, selection.n_source_rows)[selection.mask()]
-    table = _typed_table(selection.source, options, settings, backend, sample_weight)
+    table = _typed_table(selection.source, options, settings, backend, sample_weight, earlier)
     schema = msgspec.structs.replace(table.schema, row_filter=row_filter)
     return replace(table, schema=schema, notes=[*table.notes, *selection.notes]), selection
 
@@ -92,10 +106,15 @@ def _typed_table(
     settings: Sequence[ColumnSetting],
     backend: Backend,
     sample_weight: Any = None,
+    earlier: Earlier | None = None,
 ) -> Table:
     """Plan and scan the columns, infer their kinds, and encode the rows."""
+    known_plans = []
+    if earlier is not None:
+        known_plans = earlier.plans(source, backend, options)
+        settings = earlier.other_settings(known_plans, settings, source)
     weights_given_as = weight_kind(options, settings, sample_weight)
-    plans, scanned = plan_and_scan(source, options, settings, backend)
+    plans, scanned = plan_and_scan(source, options, settings, backend, known_plans)
     summaries = scanned.summaries
     sizes = [summary.size for summary in summaries]
     if not sum(sizes):
@@ -108,12 +127,18 @@ def _typed_table(
 
     context = TableContext(options, round(sum(weight_sums)), source.is_bare_array, scanned.na_is_missing)
     planned = infer_columns(plans, settings, scanned, context)
+    is_known = {plan.column_index for plan in known_plans}
+    afresh = [one for one in planned if one.plan.column_index not in is_known]
     columns: list[Column] = []
-    for one in planned:
+    for one in afresh:
         columns += [one.column, *flag_columns(one)]
     schema = _checked_schema(columns, source)
+    level_notes: list[Note] = []
+    if earlier is not None:
+        columns, level_notes = earlier.columns(columns, scanned.values)
+        schema = Schema(tuple(columns), earlier.schema.named)
     unparsed = merge_bad_cells(zip(starts, [summary.unparsed for summary in summaries], strict=True))
-    notes = table_notes(source, schema, planned, settings, unparsed)
+    notes = table_notes(source, schema, afresh, [settings[one.plan.column_index] for one in afresh], unparsed)
 
     with_late_codes = [
         one.plan for one, plan in zip(planned, plans, strict=True) if one.plan.found_missing != plan.found_missing
@@ -124,14 +149,14 @@ def _typed_table(
     rows = Rows.of_table(blocks, sizes, weight_sums, (n_categorical, n_numeric))
     if not weights.are_counts:
         rows = rows.with_survey_weights([part.n_positive for part in weights.summaries])
-    return Table(schema, rows, notes, weights.unit, weights.are_given, source.pandas, [one.plan for one in planned])
+    final_plans = [*(one.plan for one in afresh), *known_plans]
+    return Table(schema, rows, notes + level_notes, weights.unit, weights.are_given, source.pandas, final_plans)
 
 
 def _checked_schema(columns: list[Column], source: Source) -> Schema:
-    if len(columns) > len(source.names):
-        taken = set(source.names).intersection(column.name for column in columns if column.separator)
-        if taken:
-            raise MorulaError(f"The flag of an option needs the name {some_of(sorted(taken))}. Rename that column.")
+    taken = set(source.names).intersection(column.name for column in columns if column.separator)
+    if taken:
+        raise MorulaError(f"The flag of an option needs the name {some_of(sorted(taken))}. Rename that column.")
     return Schema(tuple(columns), source.named)
 
 

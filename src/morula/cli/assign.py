@@ -12,6 +12,7 @@ from morula.cli.printing import progress, show
 @click.argument("model")
 @click.argument("file")
 @options.output_option
+@options.memberships_option
 @options.json_option
 @options.cell_options
 @options.file_options

@@ -6,17 +6,23 @@ from typing import Any
 import click
 
 from morula._methods.registry import METHODS
-from morula.cli import options
-from morula.cli.printing import progress, show
+from morula.cli import edits, options
+from morula.cli.printing import as_text, progress, show
 from morula.cli.saving import Outputs
 
 _NO_METHOD_OPTIONS = {"file", "table", "client", "sample_weight"}  # arguments that have no flag
 _ALSO_METHOD_OPTIONS = {"categorical", "numeric", "ignore", "n_jobs"}
 
 
-@click.command("cluster")
+@click.command("cluster", cls=edits.CommandWithEdits)
 @click.argument("file")
-@click.option("-k", type=int, metavar="N", help="The number of clusters; chosen if absent.")
+@click.option(
+    "-k",
+    multiple=True,
+    metavar="N|LOW..HIGH",
+    callback=edits.numbers_of_clusters,
+    help="The number of clusters; chosen if absent. A range, or several, are compared in a table.",
+)
 @click.option(
     "--method",
     type=click.Choice(list(METHODS)),
@@ -24,7 +30,12 @@ _ALSO_METHOD_OPTIONS = {"categorical", "numeric", "ignore", "n_jobs"}
     metavar="NAME",
     help=", ".join(METHODS) + ".",
 )
+@click.option("--examples", metavar="COL", help="A mostly blank column that names the cluster of some rows.")
+@click.option("--outcome", metavar="COL", help="Find clusters that also differ on this column.")
+@click.option("--like", metavar="MODEL", help="Refit an earlier model, with the same columns, numbers and names.")
+@edits.edit_options
 @options.output_option
+@options.memberships_option
 @click.option("--model", metavar="FILE", help="Save the model, for `morula assign`.")
 @options.profile_options
 @options.truth_option
@@ -34,14 +45,14 @@ _ALSO_METHOD_OPTIONS = {"categorical", "numeric", "ignore", "n_jobs"}
 @options.column_options
 @options.file_options
 @options.machine_options
-def command(file: str, settings: tuple[str, ...], **given: Any) -> None:
+def command(file: str, settings: tuple[str, ...], at: Any, merge: Any, split: Any, **given: Any) -> None:
     """Find, explain and save the clusters of FILE (- is standard input)."""
     method_options = options.settings_of(settings)
     for name in method_options:
         is_the_commands_own = name in given and name not in _ALSO_METHOD_OPTIONS
         if is_the_commands_own or name in _NO_METHOD_OPTIONS:
             raise click.BadParameter(f"{name!r} is not an option of a method.", param_hint="--set")
-    run(file, **given | method_options)
+    run(file, edits=edits.in_given_order(at=at, merge=merge, split=split), **given | method_options)
 
 
 def run(
@@ -52,13 +63,18 @@ def run(
     names: tuple[str, ...],
     as_json: bool,
     scheduler: str | None,
+    memberships: bool,
+    edits: list[tuple[str, Any]],
     **given: Any,
 ) -> None:
-    outputs = Outputs(output, report, model)
+    outputs = Outputs(output, report, model, memberships)
     with progress(), options.client_of(scheduler) as client:
         from morula._api.cluster import cluster
 
-        outputs.check(file)
+        outputs.check(file, given.get("like"))
         with closing(cluster(file, client=client, **options.as_keywords(given))) as result:
+            for method_name, argument in edits:
+                result = getattr(result, method_name)(argument)
             outputs.save(result, names)
-    show(result, as_json, on_stderr=output == "-")
+            text = as_text(result, as_json)  # while the rows are at hand, for the ladder
+    show(text, as_json=False, on_stderr=output == "-")

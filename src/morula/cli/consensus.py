@@ -12,6 +12,7 @@ from morula.cli import cluster, options
 @click.option("-k", type=int, required=True, metavar="N", help="The number of clusters.")
 @click.option("--search", type=click.Choice(["restarts", "dna"]), default="restarts", help="dna is the paper's.")
 @options.output_option
+@options.memberships_option
 @options.profile_options
 @options.truth_option
 @options.seed_option
@@ -23,4 +24,4 @@ def command(file: str, search: Literal["restarts", "dna"], **given: Any) -> None
     """Combine the label columns of FILE into one partition. A blank label has no say."""
     from morula._methods.consensus import ConsensusMethod
 
-    cluster.run(file, model=None, method=ConsensusMethod(search=search), **given)
+    cluster.run(file, model=None, edits=[], method=ConsensusMethod(search=search), **given)

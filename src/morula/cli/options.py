@@ -12,7 +12,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _JSON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
-def _all(*decorators: Decorator) -> Decorator:
+def all_of(*decorators: Decorator) -> Decorator:
     def apply(function: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -33,7 +33,7 @@ def _as_flag_values(context: click.Context, parameter: click.Parameter, values: 
     return tuple(map(FlagValue, values))
 
 
-file_options = _all(
+file_options = all_of(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by number from 1."),
     click.option("--separator", metavar="CHAR", help="One character, 'tab' or 'whitespace'."),
     click.option("--encoding", metavar="NAME", help="Such as utf-8 or cp1252."),
@@ -44,7 +44,7 @@ file_options = _all(
     click.option("--pad-rows", is_flag=True, help="Take the missing cells of a short line for blanks."),
     click.option("--memory", metavar="SIZE", help="Stream a table whose cells need more than this.  [default: 1GB]"),
 )
-cell_options = _all(
+cell_options = all_of(
     click.option(
         "--blank",
         multiple=True,
@@ -55,7 +55,7 @@ cell_options = _all(
     click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y, for dates used as numbers."),
     click.option("--as-of", metavar="DATE", help="Cluster on dates, as days before this one, such as 2024-12-31."),
 )
-column_options = _all(
+column_options = all_of(
     _columns("use", "Cluster only on this column. Any COL may be a glob, such as 'Q5_*'."),
     click.option("--where", metavar="SQL", help="Cluster only the rows that pass, such as \"country = 'UK'\"."),
     click.option("--columns", metavar="FILE", help="A columns file, as `morula inspect --write-columns` writes it."),
@@ -79,12 +79,12 @@ column_options = _all(
     ),
     click.option("--keep-case", is_flag=True, help="Tell answers apart by letter case."),
 )
-role_options = _all(
+role_options = all_of(
     _columns("describe", "Profile a column without clustering on it."),
     click.option("--weight", metavar="COL", help="Survey weights: they change shares and centres, not the evidence."),
     click.option("--count", metavar="COL", help="How many rows each row stands for."),
 )
-profile_options = _all(
+profile_options = all_of(
     role_options,
     click.option("--report", metavar="FILE", help="Write an HTML report."),
     click.option("--name", "names", multiple=True, metavar="N=NAME", help="Name cluster N. Repeatable."),
@@ -95,10 +95,11 @@ output_option = click.option(
     metavar="FILE",
     help="Write the rows with their clusters: .csv, .parquet, .xlsx, .sav, a folder/ or -.",
 )
+memberships_option = click.option("--memberships", is_flag=True, help="With -o, add each cluster's probability.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N")
 truth_option = click.option("--truth", metavar="COL", help="Known labels: left out of the fit, and scored against.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-machine_options = _all(
+machine_options = all_of(
     click.option("--jobs", "n_jobs", type=click.IntRange(1), metavar="N", help="Threads.  [default: all cores]"),
     click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster."),
 )

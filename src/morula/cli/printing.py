@@ -19,14 +19,15 @@ def tell(message: str) -> None:
 
 def show(result: Any, as_json: bool, *, on_stderr: bool = False) -> None:
     """Print a result, a dict or text. `on_stderr` keeps stdout free for a table."""
-    text = _json_of(result) if as_json else str(result)
     try:
-        click.echo(text, err=on_stderr)
+        click.echo(as_text(result, as_json), err=on_stderr)
     except BrokenPipeError:  # a reader such as `head` has seen enough, which is no reason to drop the outputs
         silence_stdout()
 
 
-def _json_of(result: Any) -> str:
+def as_text(result: Any, as_json: bool) -> str:
+    if not as_json:
+        return str(result)
     fields = dict(result) if isinstance(result, dict) else result.to_dict()
     if "notes" in fields:
         fields["notes"] = list(map(with_flags, fields["notes"]))

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import click
+
 from morula.cli.options import pairs
 from morula.cli.spelling import command_line, with_flags
 
@@ -10,13 +12,16 @@ class Outputs(NamedTuple):
     rows: str | None = None
     report: str | None = None
     model: str | None = None
+    memberships: bool = False
 
-    def check(self, input_file: str) -> None:
+    def check(self, *paths: str | None) -> None:
         """Refuse bad paths before any work is done."""
         from morula._io.inputs import check_outputs, input_files
         from morula._io.writers import is_folder, writer_for
 
-        check_outputs(input_files(input_file), self.rows, [self.report, self.model])
+        if self.memberships and self.rows is None:
+            raise click.UsageError("--memberships adds columns to the rows that are written, so it needs -o.")
+        check_outputs([file for path in paths for file in input_files(path)], self.rows, [self.report, self.model])
         if self.rows is not None and self.rows != "-" and not is_folder(self.rows):
             writer_for(self.rows)
 
@@ -25,15 +30,15 @@ class Outputs(NamedTuple):
         result.summary.command = command_line()
         result.summary.notes = list(map(with_flags, result.summary.notes))
         if names:
-            result.rename({_cluster_key(key): name for key, name in pairs(names, "--name").items()})
+            result.rename({cluster_key(key): name for key, name in pairs(names, "--name").items()})
         if self.report is not None:
             result.report(self.report)
         if self.model is not None:
             result.save(self.model)
         if self.rows is not None:
-            result.write(self.rows)
+            result.write(self.rows, memberships=self.memberships)
 
 
-def _cluster_key(text: str) -> int | str:
+def cluster_key(text: str) -> int | str:
     """A cluster's number, or its present name."""
     return int(text) if text.isdecimal() else text

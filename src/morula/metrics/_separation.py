@@ -69,16 +69,20 @@ def are_distinct(block: Block, labels: Array) -> bool:
     """
     rows = without_copies(block)
     rows = rows[labels[rows] >= 0]
-    clusters, labels = np.unique(labels[rows], return_inverse=True)
+    return len(rows) > 0 and are_distinct_in(design_matrix(block.take(rows)), labels[rows])
+
+
+def are_distinct_in(design: Design, labels: Array) -> bool:
+    """`are_distinct` for rows that all have a label and are no copies. One design can serve many partitions."""
+    clusters, labels = np.unique(labels, return_inverse=True)
     if len(clusters) < 2:
         return False
-    design = design_matrix(block.take(rows))
     model = fit_discriminant(design, labels, len(clusters))
     pairs = _neighbours(model, np.bincount(labels), design.column_of)
     ratios, scores = np.transpose(_dips(design, labels, model, pairs))
 
     weights = np.array([pair.weight for pair in pairs])
-    most_are_apart = weights[ratios < 1].sum() > max(weights.sum() / 2, _MIN_APART_SHARE * len(rows))
+    most_are_apart = weights[ratios < 1].sum() > max(weights.sum() / 2, _MIN_APART_SHARE * len(labels))
     return bool(most_are_apart and weights @ (scores - _FITTED_SCORE) / np.linalg.norm(weights) > _MIN_SCORE)
 
 
