@@ -8,10 +8,17 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
 
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def with_error(values, sign=""):
+    """The mean and its standard error."""
+    return f"{np.mean(values):{sign}.3f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.3f}"
 
 
 def machine(*packages):

@@ -11,7 +11,8 @@ from sklearn.preprocessing import scale
 
 import morula
 from benchmarks.hard_tables import HARD, hard_table
-from benchmarks.pages import publish, table
+from benchmarks.pages import publish, table, with_error
+from benchmarks.steering import examples, outcome, waves
 from benchmarks.survey_tables import DESIGNS, k_means_labels, planted_survey
 from benchmarks.tables import Labelled, labelled_tables, real_tables
 from benchmarks.verdict_tables import FAMILIES, VERDICTS, share_right
@@ -38,11 +39,6 @@ def _scores(one):
     return Scores(one, with_k, agreement, adjusted_rand(one.truth, unguided.labels), unguided.k)
 
 
-def _with_error(values, sign=""):
-    """The mean and its standard error."""
-    return f"{np.mean(values):{sign}.3f} ± {np.std(values, ddof=1) / len(values) ** 0.5:.3f}"
-
-
 def _group_row(name, results):
     own = np.array([np.mean(result.with_k) for result in results])
     peers = {peer: np.array([result.table.peers[peer] for result in results]) for peer in results[0].table.peers}
@@ -50,8 +46,8 @@ def _group_row(name, results):
     best_of_each = np.mean([max(result.table.peers.values()) for result in results])
     without_k = [result.without_k for result in results]
     leading = f"{peers[leader].mean():.3f} ({leader})"
-    lead = _with_error(own - peers[leader], sign="+")
-    return [name, len(results), f"**{_with_error(own)}**", leading, lead, f"{best_of_each:.3f}", _with_error(without_k)]
+    lead = with_error(own - peers[leader], sign="+")
+    return [name, len(results), f"**{with_error(own)}**", leading, lead, f"{best_of_each:.3f}", with_error(without_k)]
 
 
 def real():
@@ -89,7 +85,7 @@ def surveys():
         own, raw, standardised = np.transpose(scores)
         better = max(raw, standardised, key=np.mean)
         means = [f"{np.mean(values):.3f}" for values in (own, raw, standardised)]
-        rows.append([design, *means, _with_error(own - better, sign="+")])
+        rows.append([design, *means, with_error(own - better, sign="+")])
     return table(["Design", "morula", "k-means", "k-means, standardised in rows", "Lead over the better"], rows)
 
 
@@ -163,4 +159,5 @@ def automata():
 
 
 if __name__ == "__main__":
-    publish({"real": real, "surveys": surveys, "planted": planted, "verdicts": verdicts, "automata": automata})
+    sections = [real, surveys, planted, verdicts, examples, outcome, waves, automata]
+    publish({section.__name__: section for section in sections})

@@ -63,6 +63,7 @@ class Labelled(NamedTuple):
     is_numeric: bool
     is_held_out: bool  # from the choice of the default method's settings
     peers: dict[str, float]
+    numeric: list[str]
 
     @property
     def truth(self):
@@ -82,4 +83,6 @@ def labelled_tables(folders=("paper", "tuning", "corpus"), data=DATA):
         names = sorted(name for name, entry in entries.items() if (entry["kind"] == "numeric") == is_numeric)
         for place, name in enumerate(names):
             entry = entries[name]
-            yield Labelled(name, entry["path"], entry["k"], is_numeric, place % 3 == 2, entry["peers"])
+            yield Labelled(
+                name, entry["path"], entry["k"], is_numeric, place % 3 == 2, entry["peers"], entry["numeric"]
+            )

@@ -160,3 +160,29 @@ def test_a_full_scratch_disk(folder, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda buffering: open("/dev/full", "r+b", buffering))  # noqa: PTH123, SIM115
     with pytest.raises(morula.MorulaError, match=r"No space left.*TMPDIR"):
         morula.cluster(folder, 4, memory="100kB")
+
+
+@pytest.mark.parametrize("guide", ["none", "examples", "outcome", "like"])
+def test_every_back_end_steers_and_edits_alike(guide, table, tmp_path, client):
+    names = pl.when(pl.int_range(pl.len()) % 1_000 == 7).then("plan")
+    table.with_columns(name=names, w=pl.col("orders") % 3 + 0.5).write_parquet(path := tmp_path / "t.parquet")
+    options = {
+        "none": {"k": 3, "ignore": "name"},
+        "examples": {"examples": "name"},
+        "outcome": {"k": 3, "outcome": "churned", "ignore": "name"},
+        "like": {"like": morula.cluster(table.sample(500, seed=0), 3, n_init=4)},
+    }[guide]
+    outputs = []
+    for place in [{}, {"memory": "100kB"}, {"client": client}]:
+        first = morula.cluster(path, weight="w", n_init=4, **options, **place)
+        result = (first.at(4) if guide in ("none", "outcome") else first).split(0).merge([1, 2])
+        result.write(tmp_path / "rows.csv", memberships=True)
+        rows = pl.read_csv(tmp_path / "rows.csv")
+        assert np.array_equal(rows["cluster"], result.labels)
+        figures = [{**one.to_dict(), "command": ""} for one in (first, result)]
+        outputs.append((figures, rows.select("^membership.*$").rows()))
+    assert outputs[0] == outputs[1] == outputs[2]
+
+    result.close()
+    with pytest.raises(morula.MorulaError, match="no longer has its rows"):
+        first.merge([0, 1])

@@ -30,6 +30,8 @@ def test_the_table_can_be_given_by_name():
 )
 def test_every_option_for_files_and_columns_is_a_keyword_with_the_same_default(function, lacks):
     fields = [*dataclasses.fields(FileOptions), *dataclasses.fields(ColumnOptions)]
+    if function is not morula.cluster:
+        lacks = [*lacks, "examples", "outcome"]
     expected = {field.name: field.default for field in fields if field.name not in {*SET_BY_MORULA, *lacks}}
     defaults = {name: parameter.default for name, parameter in inspect.signature(function).parameters.items()}
     assert expected.items() <= defaults.items()
@@ -58,7 +60,7 @@ def test_a_bad_option_is_refused_before_the_table_is_read(call):
 def test_an_estimators_own_threads_are_used_unless_others_are_given():
     def threads(**options):
         result = morula.cluster(two_groups(40), method=morula.KModes(2, n_jobs=5), **options)
-        return result._table.backend.threads
+        return result._fitted.given.backend.threads
 
     assert (threads(), threads(n_jobs=1)) == (5, 1)
 

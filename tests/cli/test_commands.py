@@ -258,3 +258,49 @@ def test_refusals_come_under_a_cap_on_memory_and_time(content, saved):
     process = subprocess.run([*PROGRAM, "cluster", saved(content)], capture_output=True, text=True, preexec_fn=cap)
     assert process.returncode == 1
     assert "limit" in process.stderr
+
+
+def test_several_k_print_a_table():
+    assert re.findall(r"^(\d)  -", run("cluster", "c.csv", "-k", "3..5").stdout, re.MULTILINE) == ["3", "4", "5"]
+    found = as_json("cluster", "c.csv", "-k", "4", "-k", "2")
+    assert found["k"] == 4 and [solution["k"] for solution in found["solutions"]] == [2, 4]
+    for bad in ("5..3", "3..", "four", "2..99999999999"):
+        assert "-k" in run("cluster", "c.csv", "-k", bad, code=2).output
+
+
+def test_edits_are_made_in_the_order_given():
+    run(
+        "cluster",
+        "c.csv",
+        "-k3",
+        "--at=4",
+        "--split",
+        "0",
+        "--merge",
+        "1,4",
+        "--split=2",
+        "--name",
+        "4=Last",
+        "-o",
+        "a.csv",
+    )
+    expected = morula.cluster("c.csv", 3).at(4).split(0).merge([1, 4]).split(2)
+    written = pl.read_csv("a.csv")
+    assert written["cluster"].to_list() == expected.labels.tolist()
+    assert written.filter(cluster=4)["cluster_name"][0] == "Last"
+    assert "no cluster 7" in run("cluster", "c.csv", "-k", "3", "--merge", "0,7", "-o", "b.csv", code=1).output
+    assert not Path("b.csv").exists()
+
+
+def test_guides_and_memberships_have_their_options():
+    assert as_json("cluster", "c.csv", "--outcome", "churned", "--model", "m.morula")["outcome"]["column"] == "churned"
+    assert as_json("cluster", "c.csv", "--like", Path("m.morula").resolve())["command"].endswith(
+        "--like m.morula --json"
+    )
+    assert "input" in run("cluster", "c.csv", "--like", "m.morula", "--model", "m.morula", code=1).output
+    run("assign", "m.morula", "c.csv", "-o", "a.csv", "--memberships")
+    assert "membership_1" in pl.read_csv("a.csv").columns
+    assert "needs -o" in run("cluster", "c.csv", "--memberships", code=2).output
+    assert (
+        "--examples takes the default" in run("cluster", "c.csv", "--examples=plan", "--method=kmodes", code=1).output
+    )

@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import polars as pl
 import pytest
 
@@ -17,7 +18,7 @@ FORMAT_1_FILES = sorted((Path(__file__).parent / "format-1").rglob("*.morula"))
 
 # By the tag of each JSON object or, if it has none, by the key that it stands under.
 KEYS = {
-    "model": "method schema space assigner names sizes far_cost renamed",
+    "model": "method schema space assigner names sizes far_cost renamed profile roles",
     "schema": "columns named where",
     "columns": "name kind role levels blanks number date_format keep_case "
     "label question option level_labels spellings is_tick_box separator as_of",
@@ -39,6 +40,12 @@ NEW_KEYS = {
     "where": "condition columns named views",
     "batteries": "items item_means level_scale prior_answers weight min_answers",
     "OneOf": "type column place weight columns places",
+    "profile": "counts bases means deviations",
+    "Edited": "type fitted edits",
+    "Merge": "type numbers",
+    "Split": "type cluster halves",
+    "Steered": "type scores weight classes",
+    "scores": "level_effects knots knot_effects bounds",
 }
 
 
@@ -52,7 +59,7 @@ def objects_within(value, key="model"):
     if isinstance(value, dict):
         yield value.get("type", key), value
         for child_key, child in value.items():
-            if child_key != "spellings":  # whose keys are the user's
+            if child_key not in ("spellings", "roles"):  # whose keys are the user's
                 yield from objects_within(child, child_key)
     elif isinstance(value, list):
         for child in value:
@@ -71,7 +78,8 @@ def file_with(name):
 def test_the_objects_of_format_2_hold_exactly_these_keys(tmp_path):
     _, table, _ = planted_survey("plain", 0, rows=200)
     table = table.with_columns(region=pl.Series(list("abc") * 67).head(200)).to_dummies("region")
-    result = morula.cluster(table, 2, where="q1 > 1", n_init=4)
+    table = table.with_columns(y=pl.col("q2") + np.arange(200) / 100)
+    result = morula.cluster(table, 2, where="q1 > 1", outcome="y").split(0).merge([1, 2])
     result.save(tmp_path / "m.morula")
     model = stored_model(tmp_path / "m.morula")
     assert {name: " ".join(first_object(model, name)) for name in NEW_KEYS} == NEW_KEYS
@@ -138,6 +146,26 @@ def test_an_unknown_tag_is_refused(saved):
 def test_a_file_cannot_name_its_inputs(saved):
     content = edited(file_with("model"), lambda document: document["model"].update(inputs=["rows.csv"]))
     with pytest.raises(morula.MorulaError, match="do not fit"):
+        morula.load(saved(content))
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("Merge", "numbers", [0, 2, 2]),
+        ("Merge", "numbers", [0, 1]),
+        ("Split", "cluster", 2),
+        ("scores", "bounds", "array0"),
+        ("profile", "means", "array0"),
+        ("model", "roles", {"where": ["a"]}),
+    ],
+)
+def test_edits_scores_and_profiles_that_do_not_fit_are_refused(name, key, value, tmp_path, saved):
+    table = morula.example(200)
+    morula.cluster(table, 2, outcome="monthly_spend").split(0).merge([1, 2]).save(tmp_path / "m.morula")
+    content = (tmp_path / "m.morula").read_bytes()
+    content = edited(content, lambda document: first_object(document["model"], name).update({key: value}))
+    with pytest.raises(morula.MorulaError, match="damaged"):
         morula.load(saved(content))
 
 

@@ -70,7 +70,13 @@ def structs_within(value):
 ADDED_BY_FORMAT_2 = {
     *(("Column", key) for key in "label question option level_labels is_tick_box separator as_of".split()),
     *(("NumberFormat", key) for key in ("extended", "clock", "magnitudes")),
-    *(("Schema", "where"), ("Space", "batteries"), ("Levels", "boxes"), ("Levels", "skipped_codes")),
+    *(
+        ("Model", "profile"),
+        ("Schema", "where"),
+        ("Space", "batteries"),
+        ("Levels", "boxes"),
+        ("Levels", "skipped_codes"),
+    ),
 }
 
 

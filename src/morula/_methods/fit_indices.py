@@ -14,6 +14,8 @@ from morula._model.space import Space
 from morula._numeric import TINY
 from morula._types import Array
 
+_MAX_PRIOR_ROWS = 0.01  # as latent classes have by default
+
 
 class FitIndices(NamedTuple):
     log_likelihood: float
@@ -25,15 +27,16 @@ class FitIndices(NamedTuple):
 def fit_indices(fit: Clustering, sample: Block, n_rows: float) -> FitIndices:
     """For a table of `n_rows`, from a weighted sample of it as the predictor's centres see it.
 
-    The fit weighs its columns, and a weighted likelihood has no BIC. So the classes are estimated once more from the
-    fit's memberships, with each column counted once and an outcome's scores not at all.
+    The fit weighs its columns and draws its classes together, and such a likelihood has no BIC. So the classes are
+    estimated once more from the fit's memberships, freely, with each column counted once and no outcome.
     """
     assert fit.mixture is not None
     centres = fit.predictor.centres
     family = fit.mixture.family
     n_scores = len(sample.numbers) - fit.space.n_numbers
     weights = np.repeat([1.0, 0.0], [len(family.weights) - n_scores, n_scores])
-    plain = replace(family, weights=weights).m_step(centres.e_step(sample), centres)
+    priors = family.priors * min(1, _MAX_PRIOR_ROWS / family.smoothing)
+    plain = replace(family, weights=weights, priors=priors, pooling=0).m_step(centres.e_step(sample), centres)
 
     shares = sample.weights / sample.weights.sum()
     log_likelihood = -n_rows * float(shares @ (plain.row_objectives(sample) + _log_scales(fit.space, sample)))

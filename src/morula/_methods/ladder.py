@@ -11,15 +11,15 @@ from morula._methods.auto_k import fit_and_losses
 from morula._methods.base import MixtureSample
 from morula._methods.clustering import Clustering, run_alone
 from morula._methods.editing import Tested
-from morula._methods.em import classes_in_use, fit_keeping_classes, from_labels
+from morula._methods.em import fit_em, from_labels
 from morula._methods.matching import kept_numbers, overlaps
 from morula._model.centres import Centres
 from morula._types import Array
 
-_SPLIT_ITER = 4  # times that the rows of each class are shared out between its two halves
+_SPLIT_ITER = 3  # times that the rows of each class are shared out between its two halves
 _MIN_HALF_SHARE = 0.03  # of a class; a split that parts fewer rows from it is taken only if there is no other
 _MAX_ITER = 25
-_TOLERANCE = 1e-3
+_TOLERANCE = 3e-3
 _LARGER_SAMPLE_ITER = 3
 
 
@@ -72,14 +72,16 @@ def step_towards(fit: Clustering, k: int, seed: int) -> Clustering:
         start_labels = _with_best_merge(block, centres, labels)
     start = from_labels(block, family, start_labels)
     max_iter, tolerance = convergence or (_MAX_ITER, _TOLERANCE)
-    new = run_alone(fit_keeping_classes(rows, family, start, max_iter, tolerance)).centres
+    refitted = run_alone(fit_em(rows, family, start, max_iter, tolerance)).centres
     if larger_sample is not None:
-        new = run_alone(fit_keeping_classes(larger_sample, family, new, _LARGER_SAMPLE_ITER)).centres
-    if classes_in_use(new, block) != centres.k + np.sign(k - centres.k):
-        return fit
+        refitted = run_alone(fit_em(larger_sample, family, refitted, _LARGER_SAMPLE_ITER, tolerance)).centres
 
-    numbers = kept_numbers(overlaps(labels, new.labels(block), block.weights, (centres.k, new.k)))
-    return replace(fit, predictor=fit.predictor.with_centres(new.select(np.argsort(numbers))))
+    new_k = centres.k + np.sign(k - centres.k)
+    for new in (refitted, start):  # EM may have lost a class
+        overlap = overlaps(labels, new.labels(block), block.weights, (centres.k, new.k))
+        if np.count_nonzero(overlap.sum(axis=0)) == new.k == new_k:
+            return replace(fit, predictor=fit.predictor.with_centres(new.select(np.argsort(kept_numbers(overlap)))))
+    return fit
 
 
 def _with_best_split(mixture: MixtureSample, centres: Centres, labels: Array, rng: np.random.Generator) -> Array:
@@ -88,7 +90,8 @@ def _with_best_split(mixture: MixtureSample, centres: Centres, labels: Array, rn
     family = replace(mixture.family, is_joint=None)  # a long class is to be cut across, which covariances would hide
     k = centres.k
     rows = np.arange(block.size)
-    is_second = rng.random(block.size) < 1 / 2
+    is_second = np.empty(block.size, bool)
+    is_second[np.lexsort((rng.random(block.size), labels))] = rows % 2  # at random, and half of each class
     for _ in range(_SPLIT_ITER):
         stats = family.layout.sufficient_stats(block, (labels + k * is_second).astype(np.int32), 2 * k)
         costs = family.m_step(stats._replace(weight_sums=np.ones(2 * k))).costs(block)

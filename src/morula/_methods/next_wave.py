@@ -38,6 +38,8 @@ _MIN_ROWS = 10  # a class with fewer stays as it was, and so does one with under
 _MIN_KEPT_SHARE = 0.1
 _MAX_ITER = 20
 _MIN_GAIN = 0.02  # for each row. EM stops here, since smaller gains only slide the borders along a continuum
+_SHARE_STEPS = (1.0, 0.75, 0.5, 0.25, 0.0)  # of the way from the earlier log shares to the new, tried in turn
+_STEADY_AGREEMENT = 0.965
 
 
 class Suitability(NamedTuple):
@@ -70,7 +72,7 @@ class NextWaveMethod(Method):
         family = _family(space, fitted, block)
         start = _with_new_shares(fitted.centres, as_seen)
         centres = _refitted(family, fitted.centres, start, as_seen, max_iter)
-        predictor: Predictor = fitted.with_centres(centres)
+        predictor: Predictor = fitted.with_centres(_with_steady_borders(fitted.centres, centres, as_seen))
         for edit in edits:
             if isinstance(edit, Split):
                 members = block.take(np.flatnonzero(predictor.labels(block) == edit.cluster))
@@ -151,7 +153,7 @@ def _with_new_shares(centres: Centres, block: Block) -> Centres:
 def _refitted(family: Mixture, earlier: Centres, start: Centres, block: Block, max_iter: int) -> Centres:
     """EM for the classes that still have rows. Left free, one that has gone would take over part of another."""
     shares = np.exp(-start.bias)
-    is_free = (shares * block.weights.sum() >= _MIN_ROWS) & (shares >= _MIN_KEPT_SHARE * np.exp(-earlier.bias))
+    is_free = (shares * block.weights.sum() >= _MIN_ROWS) & ~_has_dwindled(earlier, start)
     if not is_free.any():
         return start
     centres = start
@@ -167,6 +169,23 @@ def _refitted(family: Mixture, earlier: Centres, start: Centres, block: Block, m
             break
         centres, stats = candidate, new_stats
     return centres
+
+
+def _has_dwindled(earlier: Centres, now: Centres) -> Array:
+    has_dwindled: Array = np.exp(earlier.bias - now.bias) < _MIN_KEPT_SHARE
+    return has_dwindled
+
+
+def _with_steady_borders(earlier: Centres, refitted: Centres, block: Block) -> Centres:
+    """A class that grows draws in the rows at its borders. The shares go only as far as leaves most rows in place."""
+    earlier_labels = earlier.labels(block)
+    costs = refitted.costs(block) - refitted.bias
+    from_bias = np.where(_has_dwindled(earlier, refitted), refitted.bias, earlier.bias)
+    for step in _SHARE_STEPS:
+        bias = step * refitted.bias + (1 - step) * from_bias
+        if np.average((costs + bias).argmin(axis=1) == earlier_labels, weights=block.weights) >= _STEADY_AGREEMENT:
+            break
+    return msgspec.structs.replace(refitted, bias=bias + np.log(np.exp(-bias).sum()))
 
 
 def _with_classes(centres: Centres, numbers: Array, new: Centres) -> Centres:

@@ -1,7 +1,7 @@
 """What clusters amount to: distinct groups, cuts through a continuum or nothing, and whether one is an artefact."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -49,6 +49,7 @@ class Verdicts:
     sample: Block  # unweighted rows of the table: survey weights add no evidence
     given_labels: Array | None  # of those rows, where labels go by position
     known_structure: bool | None  # spares a test that was already made
+    _are_distinct: dict[bytes, bool] = field(default_factory=dict)  # a cache, by the labels
 
     @cached_property
     def structure(self) -> bool:
@@ -68,8 +69,11 @@ class Verdicts:
             return False
         if labels.min() < 0:
             return are_distinct(_answers(self.space, self.sample), labels)
-        rows, design = self._design
-        return are_distinct_in(design, labels[rows])
+        key = labels.tobytes()
+        if key not in self._are_distinct:
+            rows, design = self._design
+            self._are_distinct[key] = are_distinct_in(design, labels[rows])
+        return self._are_distinct[key]
 
     @cached_property
     def _design(self) -> tuple[Array, Design]:

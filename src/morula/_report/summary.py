@@ -402,7 +402,7 @@ class Summary(msgspec.Struct):
                 if self.k == 1:
                     return no_groups
                 return f"{no_groups} The {self.k} groups below are an arbitrary cut: do not build on them."
-            case "not tested" if self.k > 1:
+            case "not tested" if self.k > 1 and self.guide:
                 return "Stability was not tested: the columns alone would not give these clusters again."
             case "not tested":
                 return "With one cluster there is nothing to compare."

@@ -70,8 +70,8 @@ def design_matrix(block: Block) -> Design:
     scaled = np.reshape(numbers, (len(numbers), block.size))
     answered = [np.broadcast_to(levels.any(axis=0), levels.shape) for levels in indicators]
     return Design(
-        values=np.concatenate([*indicators, np.nan_to_num(scaled)]).T,
-        answered=np.concatenate([*answered, ~np.isnan(scaled)], dtype=float).T,
+        values=np.concatenate([*indicators, np.nan_to_num(scaled)]).T.copy(),
+        answered=np.concatenate([*answered, ~np.isnan(scaled)], dtype=float).T.copy(),
         column_of=np.repeat(np.arange(len(indicators)), [len(levels) for levels in indicators]),
     )
 
@@ -98,17 +98,17 @@ def _standardised(column: Array) -> Array:
 
 
 def fit_discriminant(design: Design, labels: Array, n_clusters: int) -> Discriminant:
-    """Fit to rows with labels from 0 to `n_clusters` - 1. A cluster may be empty."""
+    """Fit to rows with labels from 0 to `n_clusters` - 1. A cluster may be empty, and a label of -1 has no say."""
     n_indicators = len(design.column_of)
     is_indicator = np.arange(design.values.shape[1]) < n_indicators
-    members = np.eye(n_clusters)[labels].T
+    members = (labels == np.arange(n_clusters)[:, None]).astype(float)
     sums, counts = members @ design.values, members @ design.answered
     overall = (sums.sum(axis=0) + is_indicator / 2) / (counts.sum(axis=0) + 1)  # no level has a share of 0
     prior_rows = np.where(is_indicator, _LEVEL_PRIOR_ROWS, _MEAN_PRIOR_ROWS)
     means = (sums + prior_rows * overall) / (counts + prior_rows)
 
     shares, centres = np.hsplit(means, [n_indicators])
-    covariance = _shrunk_covariance(residuals(design, means, labels), n_clusters)
+    covariance = _shrunk_covariance(residuals(design, means, labels)[labels >= 0], n_clusters)
     coefficients = np.hstack([np.log(shares), np.linalg.solve(covariance, centres.T).T])
     return Discriminant(means, coefficients, covariance)
 

@@ -139,7 +139,7 @@ def _cross_fitted_positions(design: Design, labels: Array, pairs: list[_Pair]) -
     is_used = np.empty(positions.shape, bool)
     for fold in range(_N_FOLDS):
         held = folds == fold
-        model = fit_discriminant(design.take(~held), labels[~held], len(pairs) + 1)
+        model = fit_discriminant(design, np.where(held, -1, labels), len(pairs) + 1)
         positions[held], answered_shares[held], is_used[held] = _positions(
             design.take(held), labels[held], model, pairs
         )
