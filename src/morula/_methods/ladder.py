@@ -19,7 +19,7 @@ from morula._types import Array
 _SPLIT_ITER = 3  # times that the rows of each class are shared out between its two halves
 _MIN_HALF_SHARE = 0.03  # of a class; a split that parts fewer rows from it is taken only if there is no other
 _MAX_ITER = 25
-_TOLERANCE = 3e-3
+_TOLERANCE = 4e-3
 _LARGER_SAMPLE_ITER = 3
 
 
