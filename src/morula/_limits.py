@@ -20,3 +20,4 @@ MAX_GODEL_DIGITS_IN_ALL = 3_000_000_000
 MAX_MODEL_BYTES = 2_000_000_000
 MAX_OUTCOME_LEVELS = 30
 MAX_LADDER_STEPS = 60  # from the fitted number of clusters to any other
+MAX_TABLE_CELLS = 5_000_000  # in the workbook of tables

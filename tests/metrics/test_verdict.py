@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
-from morula.metrics._separation import are_distinct
+from morula.metrics._separation import find_gaps
 from morula.metrics._tendency import has_structure
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -15,6 +15,10 @@ N = 1_000
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+def are_distinct(rows, labels):
+    return find_gaps(rows, labels).are_distinct
 
 
 def block(numbers=None, levels=None):

@@ -24,6 +24,7 @@ from morula._io.known import Known
 from morula._io.read import Opened, opened
 from morula._messages import Note, warn
 from morula._methods.base import Method
+from morula._methods.outcome import OutcomeMethod
 from morula._model.model import Model
 from morula._report.summarise import RunInfo
 from morula._table.earlier import Earlier
@@ -197,6 +198,7 @@ def cluster(
             sampled_rows=fitted.sampled,
             suggestion=fitted.suggestion,
             guide=fitted.search.guide,
+            steering=chosen.steering if isinstance(chosen, OutcomeMethod) else None,
         )
         fitted_table = FittedTable(given, selection, typed, chosen, fitted, ks)
         result = Result(fitted_table, fitted_table.first, run, dict(enumerate(fitted.search.names)))

@@ -1,5 +1,6 @@
 """`morula.explain`: from anyone's labels to their explanation."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +28,7 @@ from morula._methods.stability import stability
 from morula._methods.verdict import verdicts_for
 from morula._report.summarise import RunInfo, summarise
 from morula._report.titles import brief
+from morula._table.options import keys_of, listed
 from morula._table.schema import Column, Schema
 from morula._table.source import with_column
 from morula._table.table import build_selected_table
@@ -152,9 +154,13 @@ def explain(
     method._check_options()
     with opened(table, file_options_among(arguments), n_jobs, client) as given:
         source = given.source
+        order = _declared_order(table, labels)
         if np.ndim(labels) > 0:
             source, labels = with_column(source, labels)
         column_options = replace(column_options_among(arguments), truth=labels, describe_dates=True)
+        if order:
+            given_orders = [ordinal] if isinstance(ordinal, Mapping) else listed(ordinal)
+            column_options = replace(column_options, ordinal=[{labels: order}, *given_orders])
         typed, selection = build_selected_table(source, column_options, given.backend, sample_weight)
         column = _column_of_labels(typed.schema)
         check_fit(method, typed)
@@ -168,6 +174,16 @@ def explain(
         summary = summarise(typed, labeller, verdicts, stabilities, location, run, keep_rows=False).summary
     warn(map(Note, summary.note_kinds, summary.notes))
     return Explanation(summary, given.inputs, source.pandas)
+
+
+def _declared_order(table: Any, labels: Any) -> list[Any]:
+    """The categories of labels that pandas holds as a Categorical, or polars as an Enum."""
+    dtype = getattr(labels, "dtype", None)
+    if isinstance(labels, str) and hasattr(getattr(table, "dtypes", None), "get"):
+        dtype = table.dtypes.get(labels)
+    categories = getattr(dtype, "categories", None)
+    order = list(categories.to_list()) if hasattr(categories, "to_list") else []  # type: ignore[union-attr]
+    return order if len(keys_of(order)) == len(order) > 1 else []
 
 
 def _column_of_labels(schema: Schema) -> Column:

@@ -10,10 +10,13 @@ import polars as pl
 
 from morula._io.atomic import PathLike, replacing
 from morula._io.inputs import InputFile, check_outputs
+from morula._io.report_paths import check_report_path, check_tables_path, is_workbook
 from morula._report import plots
+from morula._report.arrange import profile_rows
 from morula._report.page import page
 from morula._report.summary import Summary
 from morula._report.text import summary_text
+from morula._report.workbook import write_tables
 from morula._types import Array
 from morula.errors import MorulaError
 
@@ -28,8 +31,9 @@ _PROFILE_SCHEMA = {
     "value": pl.Float64,
     "overall": pl.Float64,
     "effect": pl.Float64,
+    "base": pl.Int64,
 }
-_NOT_IN_JSON = ("points", "measures", "note_kinds")  # they serve the page
+_NOT_IN_JSON = ("points", "note_kinds")  # they serve the page
 
 
 class Explanation:
@@ -46,7 +50,7 @@ class Explanation:
     >>> table = {"plan": ["basic", "basic", "gold", "gold", "gold"], "spend": [10, 12, 80, 85, 90]}
     >>> explanation = morula.explain(table, "plan")
     >>> explanation.names
-    ['basic: low spend', 'gold: high spend']
+    ['basic', 'gold']
     >>> explanation.report("plans.html")
     """
 
@@ -67,7 +71,7 @@ class Explanation:
 
     @property
     def names(self) -> list[str]:
-        """Each cluster's name: its leading traits, unless it was renamed."""
+        """Each cluster's name: its leading traits or the user's own label, unless it was renamed."""
         return [cluster.name for cluster in self.summary.clusters]
 
     @property
@@ -92,15 +96,11 @@ class Explanation:
 
     @property
     def profile(self) -> Any:
-        """A frame with a row for each cluster and each number's mean or level's share; pandas if the input was."""
-        rows = []
-        for cluster in self.summary.clusters:
-            for measure in self.summary.measures:
-                value, effect = measure.values[cluster.number], measure.effects[cluster.number]
-                rows.append(
-                    (cluster.number, cluster.name, measure.column, measure.level, value, measure.overall, effect)
-                )
-        return self._frame(rows, _PROFILE_SCHEMA)
+        """A frame with a row for each cluster and each number's mean or level's share; pandas if the input was.
+
+        A share is of the `base` that answered. That of the level "blank" is of all the cluster's rows.
+        """
+        return self._frame(list(profile_rows(self.summary)), _PROFILE_SCHEMA)
 
     def _frame(self, rows: Sequence[Sequence[Any]], schema: Mapping[str, Any]) -> Any:
         frame = pl.DataFrame(rows, schema=schema, orient="row")
@@ -116,7 +116,7 @@ class Explanation:
         Parameters
         ----------
         names : dict or list of str
-            A new name for some clusters, each given by its number or its present name, or one for each in order.
+            A new name for some clusters, each given by its label or its present name, or one for each in order.
 
         Returns
         -------
@@ -139,6 +139,9 @@ class Explanation:
     def _number_of(self, key: int | str) -> int:
         if key in self.names:
             return self.names.index(key)
+        labels = [cluster.label for cluster in self.summary.clusters]
+        if self.summary.is_explained and str(key) in labels:
+            return labels.index(str(key))
         if not isinstance(key, int | np.integer) or isinstance(key, bool) or not 0 <= key < self.k:
             raise MorulaError(f"There is no cluster {key!r}: they are numbered from 0 to {self.k - 1}.")
         return int(key)
@@ -149,11 +152,33 @@ class Explanation:
         Parameters
         ----------
         path : path
-            Where to write it. It may not be an input.
+            Where to write it. It may not be an input. One that ends in .xlsx gets the `tables`.
         """
+        if is_workbook(path):
+            self.tables(path)
+            return
+        check_report_path(path)
         check_outputs(self._inputs, others=[path])
         with replacing(path) as scratch:
             scratch.write_text(page(self._whole_summary()), encoding="utf-8")
+
+    def tables(self, path: PathLike) -> None:
+        """Write a workbook of every question by cluster, with bases, indices and column comparisons.
+
+        Parameters
+        ----------
+        path : path
+            Where to write it, ending in .xlsx. It may not be an input.
+
+        Examples
+        --------
+        >>> import morula
+        >>> morula.cluster(morula.example(300), 4).tables("segments.xlsx")
+        """
+        check_tables_path(path)
+        check_outputs(self._inputs, others=[path])
+        with replacing(path) as scratch:
+            write_tables(self._whole_summary(), scratch)
 
     def plot_map(self) -> "Figure":
         """Draw a sample of the rows on a flat map, coloured by cluster.

@@ -21,12 +21,10 @@ from morula._methods.editing import Tested
 from morula._methods.fit import FitResult, far_cost_and_profile
 from morula._methods.ladder import Ladder
 from morula._methods.next_wave import NextWaveMethod, NextWaveResult
-from morula._methods.outcome import OutcomeMethod
 from morula._methods.stability import refit_on_halves, stability
 from morula._methods.verdict import Verdicts, verdicts_for
 from morula._model.model import Model
 from morula._model.predict import Labeller
-from morula._report.outcome import held_out_outcome
 from morula._report.sections import Flow, Solution
 from morula._report.solutions import ladder_figures
 from morula._report.summarise import RunInfo, summarise
@@ -44,7 +42,7 @@ _MAX_WHOLE_LADDER = 30  # a ladder around a greater k has only its neighbours:
 _N_NEIGHBOURS = 3  # on each side
 
 
-class Described(NamedTuple):
+class Description(NamedTuple):
     summary: Summary
     model: Model
     labels_by_part: list[LabelsAndConfidence]  # empty for a streamed table, which is read again
@@ -77,7 +75,7 @@ class FittedTable:
             raise MorulaError("This result no longer has its rows: it was closed, or pickled from a streamed table.")
         return self._table
 
-    def describe(self, tested: Tested, run: RunInfo, names: Mapping[int, str]) -> Described:
+    def describe(self, tested: Tested, run: RunInfo, names: Mapping[int, str]) -> Description:
         """Label and profile every row. `names` are those that were chosen, by number."""
         table, fit = self.table, tested.fit
         examples = table.schema.with_role("examples")
@@ -102,14 +100,11 @@ class FittedTable:
             profile=summarised.training_profile,
         )
         method = self._method
-        if isinstance(method, OutcomeMethod):
-            title = next(column.title for column in summary.columns if column.role == "outcome")
-            summary.outcome = held_out_outcome(table, labeller, method.column, title, method.steering)
         if isinstance(method, NextWaveMethod) and self._suitability is not None:
             model = msgspec.structs.replace(model, method=method.model.method, renamed=method.model.renamed)
             if tested is self.first:
                 summary.wave = compare_waves(method.model, model, self._suitability, table.rows.evidence.total_weight)
-        return Described(summary, model, list(zip(summarised.labels, summarised.confidences, strict=True)))
+        return Description(summary, model, list(zip(summarised.labels, summarised.confidences, strict=True)))
 
     @cached_property
     def verdicts(self) -> Verdicts:

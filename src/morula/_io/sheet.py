@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
@@ -37,13 +38,20 @@ class _ExactFloat(float):
 
 
 def write_workbook(frames: Iterator[pl.DataFrame], path: Path, types: OriginalTypes) -> None:
+    columns = _collect_columns(frames, types)
+    with new_workbook(path) as book:
+        writer = _SheetWriter(book, types)
+        for index, (name, pieces) in enumerate(columns.items()):
+            writer.write_column(index, name, pieces)
+
+
+@contextmanager
+def new_workbook(path: Path) -> Iterator[Any]:
+    """A new workbook, which is written when the block ends."""
     import xlsxwriter
 
-    columns = _collect_columns(frames, types)
     book = xlsxwriter.Workbook(path, {"in_memory": True})
-    writer = _SheetWriter(book, types)
-    for index, (name, pieces) in enumerate(columns.items()):
-        writer.write_column(index, name, pieces)
+    yield book
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:

@@ -21,7 +21,7 @@ from morula._types import Array
 from morula.metrics._copies import without_copies
 from morula.metrics._dependence import unweighted_sample
 from morula.metrics._discriminant import Design, design_matrix
-from morula.metrics._separation import are_distinct, are_distinct_in
+from morula.metrics._separation import Gaps, find_gaps, find_gaps_in
 from morula.metrics._tendency import has_structure
 
 Separation: TypeAlias = Literal["distinct", "continuum", "none"]
@@ -49,7 +49,7 @@ class Verdicts:
     sample: Block  # unweighted rows of the table: survey weights add no evidence
     given_labels: Array | None  # of those rows, where labels go by position
     known_structure: bool | None  # spares a test that was already made
-    _are_distinct: dict[bytes, bool] = field(default_factory=dict)  # a cache, by the labels
+    _gaps: dict[bytes, Gaps] = field(default_factory=dict)  # a cache, by the labels
 
     @cached_property
     def structure(self) -> bool:
@@ -62,18 +62,26 @@ class Verdicts:
     def separation(self, labels: Array) -> Separation:
         if not self.structure:
             return "none"
-        return "distinct" if self.are_distinct(labels) else "continuum"
+        return "distinct" if self.gaps(labels).are_distinct else "continuum"
 
-    def are_distinct(self, labels: Array) -> bool:
-        if labels.min() == labels.max():
-            return False
-        if labels.min() < 0:
-            return are_distinct(_answers(self.space, self.sample), labels)
+    def gaps(self, labels: Array) -> Gaps:
         key = labels.tobytes()
-        if key not in self._are_distinct:
-            rows, design = self._design
-            self._are_distinct[key] = are_distinct_in(design, labels[rows])
-        return self._are_distinct[key]
+        if key not in self._gaps:
+            self._gaps[key] = self._find_gaps(labels)
+        return self._gaps[key]
+
+    def answers(self, space: Space) -> Block:
+        """The sample as the test of structure sees it."""
+        block = _answers(space, self.sample)
+        return block.take(without_copies(block))
+
+    def _find_gaps(self, labels: Array) -> Gaps:
+        if labels.min() == labels.max():
+            return Gaps([], are_distinct=False)
+        if labels.min() < 0:
+            return find_gaps(_answers(self.space, self.sample), labels)
+        rows, design = self._design
+        return find_gaps_in(design, labels[rows])
 
     @cached_property
     def _design(self) -> tuple[Array, Design]:

@@ -1,7 +1,7 @@
 """Colours that stay apart under the common kinds of colour blindness (Okabe and Ito's set)."""
 
 _CLUSTER_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333", "#b8a900")
-_N_SHAPES = 4  # the page and the plots each draw a circle, a square, a triangle and a diamond
+_N_SHAPES = 4  # the plots draw a circle, a square, a triangle and a diamond
 
 _CHANNEL_MAX = 255  # of red, green or blue; white has all three at this value
 _BELOW_RGB = (86, 160, 220)  # blue

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from morula._io.atomic import PathLike, replacing
-from morula._report.arrange import heat_rows, map_centres, points_by_cluster
+from morula._messages import printable
+from morula._report.arrange import heat_rows, map_centres, points_by_cluster, short_names, tags
 from morula._report.colours import cluster_colour, cluster_shape, heat_colour, k_bar_colour
-from morula._report.summary import Measure, Summary
+from morula._report.summary import Summary
 from morula._report.titles import brief
 from morula.errors import MorulaError
 
@@ -58,11 +59,15 @@ def plot_map(summary: Summary) -> "Figure":
             linewidths=0,
         )
         handles.append(handle)
+    badges = tags(summary)
     for number, (x, y) in map_centres(summary).items():
         ring = {"boxstyle": "circle", "facecolor": "white", "edgecolor": cluster_colour(number)}
-        axes.text(x, 1 - y, str(number), ha="center", va="center", weight="bold", bbox=ring)
+        axes.text(x, 1 - y, printable(badges[number]), ha="center", va="center", weight="bold", bbox=ring, **PLAIN_TEXT)
 
-    names = [f"{cluster.number}  {brief(cluster.name, _CLUSTER_NAME_LENGTH)}" for cluster in summary.clusters]
+    names = [
+        f"{printable(tag)}  {name}"
+        for tag, name in zip(badges, short_names(summary, _CLUSTER_NAME_LENGTH), strict=True)
+    ]
     legend = figure.legend(handles, names, loc="outside right upper", frameon=False, fontsize=_SMALL_FONT_SIZE)
     for text in legend.get_texts():
         text.set(**PLAIN_TEXT)
@@ -74,24 +79,24 @@ def plot_profile(summary: Summary, columns: int) -> "Figure":
     """A heat map of the clusters by the strongest columns."""
     from matplotlib.colors import to_rgb
 
-    measures = []
-    for column_measures in heat_rows(summary)[:columns]:
-        measures.extend(column_measures)
-    if not measures:
+    rows = heat_rows(summary, columns)
+    if not rows:
         raise MorulaError("There is no column to plot.")
 
     width = _HEAT_MARGIN_WIDTH + _HEAT_CELL_WIDTH * summary.k
-    height = _HEAT_MARGIN_HEIGHT + _HEAT_CELL_HEIGHT * len(measures)
+    height = _HEAT_MARGIN_HEIGHT + _HEAT_CELL_HEIGHT * len(rows)
     figure, axes = _new_figure((width, height))
-    titles = {column.name: column.title for column in summary.columns}
-    image = []
-    for row, measure in enumerate(measures):
-        image.append([to_rgb(heat_colour(effect)) for effect in measure.effects])
-        for number, text in enumerate(measure.shown[1:]):
-            axes.text(number, row, text, ha="center", va="center", fontsize=_SMALL_FONT_SIZE, **PLAIN_TEXT)
-    axes.imshow(image, aspect="auto")
-    axes.set_yticks(range(len(measures)), [_measure_name(measure, titles) for measure in measures], **PLAIN_TEXT)
-    axes.set(xticks=range(summary.k), xlabel="cluster")
+    for index, row in enumerate(rows):
+        for number, text in enumerate(row.texts[1:]):
+            axes.text(number, index, text, ha="center", va="center", fontsize=_SMALL_FONT_SIZE, **PLAIN_TEXT)
+    axes.imshow([[to_rgb(heat_colour(effect)) for effect in row.effects] for row in rows], aspect="auto")
+    axes.set_yticks(
+        range(len(rows)), [f"{row.column.title}: {brief(row.figure, _LEVEL_LENGTH)}" for row in rows], **PLAIN_TEXT
+    )
+    axes.set_xticks(
+        range(summary.k), [brief(cluster.label, _LEVEL_LENGTH) for cluster in summary.clusters], **PLAIN_TEXT
+    )
+    axes.set(xlabel="cluster")
     return figure
 
 
@@ -111,10 +116,3 @@ def _new_figure(size: tuple[float, float]) -> tuple["Figure", "Axes"]:
 
     figure = Figure(figsize=size, layout="constrained")
     return figure, figure.subplots()
-
-
-def _measure_name(measure: Measure, titles: dict[str, str]) -> str:
-    column = titles[measure.column]
-    if measure.level is None:
-        return f"{column} (average)"
-    return f"{column} is {brief(measure.level, _LEVEL_LENGTH)}"

@@ -25,10 +25,11 @@ _CATEGORICAL_JITTER = 0.008
 _NUMERIC_JITTER = 0.002
 
 
-def flat_map(block: Block, column_weights: Array) -> Array:
+def flat_map(block: Block, column_weights: Array, first_level: int) -> Array:
     """[row, 2] in [0, 1]: the two leading principal components, blind to the labels, with equal rows jittered apart.
 
-    `column_weights` has the weights of the block's codes and then those of its numbers.
+    `column_weights` has the weights of the block's codes and then those of its numbers. Codes below `first_level` say
+    nothing of a row.
     """
     heaviest = np.sort(np.argsort(-column_weights, kind="stable")[:_MAX_COLUMNS])
     is_categorical = heaviest < len(block.codes)
@@ -37,7 +38,7 @@ def flat_map(block: Block, column_weights: Array) -> Array:
     costs = column_weights[heaviest] * np.where(is_categorical, ONE_HOT_MISMATCH, 1)
 
     # Rare levels are grouped, which bounds the number of one-hot dimensions.
-    grouped_codes = discretise(Block(codes, numbers[:0])) + FIRST_LEVEL
+    grouped_codes = (discretise(Block(codes, numbers[:0])) + FIRST_LEVEL) * (codes >= first_level)
     layout = Layout.of([_BYTE_CODES] * len(codes))
     points = dense_points(Block(grouped_codes, numbers), layout, costs)
 

@@ -1,6 +1,6 @@
 """A short rule for each cluster, by a greedy search for the best F score."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,7 @@ IS, IS_NOT, UP_TO, FROM = range(len(_OPERATORS))
 
 _MAX_COLUMNS = 40  # only this many of the strongest columns are searched
 _MAX_CONDITIONS = 3  # in one rule
+_MAX_LISTED_LEVELS = 50  # in SQL, "is not" and "is blank" list a column's other levels
 _MIN_GAIN = 0.01  # by which a further condition must raise the F score
 
 
@@ -35,18 +36,20 @@ class Condition(NamedTuple):
         return cls(column_index, _OPERATORS[operator], code)
 
     def holds(self, codes: Array) -> Array:
-        """[row], from codes of [column, row]. A missing cell passes only the condition that it is missing."""
-        column = codes[self.column_index]
+        """[row], from codes of [column, row]."""
+        return np.asarray(self.passes(codes[self.column_index]))
+
+    def passes(self, code: Any) -> Any:
+        """For one code of its column, or an array of them. A blank passes only the condition that it is one."""
         match self.operator:
             case "is":
-                passes = column == self.code
+                return code <= MISSING if self.code == MISSING else code == self.code
             case "is not":
-                passes = (column != self.code) & (column >= FIRST_LEVEL)
+                return (code != self.code) & (code >= FIRST_LEVEL)
             case "up to":
-                passes = (column <= self.code) & (column >= FIRST_LEVEL)
+                return (code <= self.code) & (code >= FIRST_LEVEL)
             case "from":
-                passes = column >= self.code
-        return np.asarray(passes)
+                return code >= self.code
 
 
 def passing_weights(layout: Layout, counts: Array) -> Array:
@@ -72,10 +75,11 @@ def allowed_conditions(layout: Layout, is_ordered: Array, is_binned: Array) -> A
     last_code = np.diff(layout.offsets)[column] - 1
     is_level = code >= FIRST_LEVEL
     has_over_two_levels = last_code > FIRST_LEVEL + 1
+    has_few_levels = last_code < FIRST_LEVEL + _MAX_LISTED_LEVELS
 
     allowed = np.empty((len(_OPERATORS), len(column)), bool)
-    allowed[IS] = (code == MISSING) | (is_level & ~is_binned[column])
-    allowed[IS_NOT] = is_level & ~is_ordered[column] & has_over_two_levels
+    allowed[IS] = ((code == MISSING) & has_few_levels) | (is_level & ~is_binned[column])
+    allowed[IS_NOT] = is_level & ~is_ordered[column] & has_over_two_levels & has_few_levels
     allowed[UP_TO] = is_level & is_ordered[column] & (code < last_code)
     allowed[FROM] = is_level & is_ordered[column] & (code > FIRST_LEVEL)
     return allowed
@@ -118,6 +122,10 @@ def _find_rule(block: Block, layout: Layout, allowed: Array, in_cluster: Array) 
         true_positives = passing[..., 1]
         positives = passing.sum(axis=2)
         f_scores = 2 * true_positives / (positives + cluster_weight) * allowed
+        # "Is not" also leaves out the blanks, and must not be taken for that alone.
+        answered = passing[IS] + passing[IS_NOT]
+        of_answering = 2 * answered[:, 1] / (answered.sum(axis=1) + cluster_weight)
+        f_scores[IS_NOT] *= f_scores[IS_NOT] > of_answering + _MIN_GAIN
         if f_scores.max() <= score_to_beat:
             break
         score_to_beat = f_scores.max() + _MIN_GAIN

@@ -1,28 +1,25 @@
-"""The ladder, the outcome and the earlier wave as sentences and as rows of text, for the terminal and the page."""
+"""Sentences and rows of text that the terminal, the page and the workbook share."""
 
-from morula._report.sections import ClusterChange, Outcome, Solution
-from morula._report.summary import Summary
-from morula._report.titles import brief
-from morula._report.wording import p_text, percent
+from morula._report.inference import MIN_BASE
+from morula._report.sections import ClusterChange, Contrast, Described, Solution
+from morula._report.summary import MIN_FAIRLY_STABLE_JACCARD, MIN_STABLE_JACCARD, Summary
+from morula._report.titles import TINY_LENGTH, distinct_briefs
+from morula._report.wording import counted, p_text, percent, stability_text
+from morula._table.numbers import looks_like_number
 
 _SOURCE_SHARE = 0.2  # a cluster comes from those that give it at least this share of its rows
-_NAME_LENGTH = 40
-_MAX_OUTCOME_LEVELS = 4  # side by side
+
+SOLUTION_HEADINGS = ["k", "log likelihood", "BIC", "AIC", "entropy", "smallest", "stability", "separation"]
 
 
-def solution_rows(summary: Summary) -> list[list[str]]:
-    """With a header first."""
-    rows = [["k", "log likelihood", "BIC", "AIC", "entropy", "smallest", "stability", "separation", "new cluster"]]
-    for solution in summary.solutions:
-        fit = [f"{figure:,.0f}" for figure in (solution.log_likelihood, solution.bic, solution.aic)]
-        entropy, stability = ("" if one is None else f"{one:.2f}" for one in (solution.entropy, solution.stability))
-        smallest = percent(solution.smallest_share)
-        origin = _origin_text(summary, solution)
-        rows.append([str(solution.k), *fit, entropy, smallest, stability, solution.separation, origin])
-    return rows
+def solution_cells(solution: Solution) -> list[str]:
+    fit = [f"{figure:,.0f}" for figure in (solution.log_likelihood, solution.bic, solution.aic)]
+    entropy = "" if solution.entropy is None else f"{solution.entropy:.2f}"
+    stability = "" if solution.stability is None else stability_text(solution.stability)
+    return [str(solution.k), *fit, entropy, percent(solution.smallest_share), stability, solution.separation]
 
 
-def _origin_text(summary: Summary, solution: Solution) -> str:
+def origin_text(summary: Summary, solution: Solution) -> str:
     """Where the clusters that the solution before did not have got their rows, such as "4 from 0 and 2"."""
     flows = [flow for flow in summary.flows if flow.next_k == solution.k and flow.next_cluster >= flow.k]
     sources: dict[int, list[str]] = {}
@@ -33,28 +30,45 @@ def _origin_text(summary: Summary, solution: Solution) -> str:
     return "; ".join(f"{number} from {' and '.join(own)}" for number, own in sources.items())
 
 
-def outcome_sentence(outcome: Outcome) -> str:
-    held_out = f"Among the {outcome.contrasts[0].overall.base:,} rows that did not steer the fit"
-    if outcome.p_value is None:
-        return f"{held_out}, too few are in each cluster to compare {outcome.title}."
-    if not outcome.differs:
-        return f"{held_out}, the clusters show no clear difference in {outcome.title} ({p_text(outcome.p_value)})."
-    explained = f"they explain {percent(outcome.explained)} of its variance"
-    return f"{held_out}, the clusters differ in {outcome.title} ({p_text(outcome.p_value)}): {explained}."
+def choice_of_k(summary: Summary) -> str:
+    """Empty where there was no choice to make."""
+    if summary.edits or summary.is_explained or summary.wave:
+        return ""
+    if not summary.is_k_chosen:
+        return f"k = {summary.k} was given, and not chosen from the data."
+    if summary.is_arbitrary:
+        return "The table shows no cluster structure, so no number of clusters is better than another."
+    if summary.curve and summary.curve.runner_up:
+        return f"k = {summary.k} is a suggestion; the runner-up is {summary.curve.runner_up}."
+    return f"k = {summary.k} is a suggestion."
 
 
-def outcome_rows(summary: Summary, outcome: Outcome) -> list[list[str]]:
-    """With a header first. Of many levels, the commonest are shown."""
-    commonest = sorted(outcome.contrasts, key=lambda contrast: -(contrast.overall.value or 0))[:_MAX_OUTCOME_LEVELS]
-    contrasts = [contrast for contrast in outcome.contrasts if contrast in commonest]
-    headings = ["average" if contrast.level is None else f"share of {contrast.level}" for contrast in contrasts]
-    rows = [["cluster", "rows", *(f"{heading} (95% interval)" for heading in headings)]]
-    for cluster in summary.clusters:
-        estimates = [contrast.clusters[cluster.number] for contrast in contrasts]
-        name = f"{cluster.number}  {brief(cluster.name, _NAME_LENGTH)}"
-        rows.append([name, f"{estimates[0].base:,}", *(estimate.text for estimate in estimates)])
-    rows.append(["all", f"{contrasts[0].overall.base:,}", *(contrast.overall.text for contrast in contrasts)])
-    return rows
+def difference_sentence(summary: Summary, described: Described) -> str:
+    is_outcome = described is summary.outcome
+    n_rows = counted(described.contrasts[0].overall.base, "row")
+    start = f"Among the {n_rows} that did not steer the fit, the" if is_outcome else "The"
+    if described.p_value is None:
+        return f"{start} clusters have too few answers to compare in {described.title}."
+    if not described.differs:
+        return f"{start} clusters show no clear difference in {described.title} ({p_text(described.p_value)})."
+    explained = f"they explain {percent(described.explained)} of its variance"
+    return f"{start} clusters differ in {described.title} ({p_text(described.p_value)}): {explained}."
+
+
+def commonest_contrasts(described: Described, most: int) -> list[Contrast]:
+    """In their own order."""
+    commonest = sorted(described.contrasts, key=lambda contrast: -(contrast.overall.value or 0))[:most]
+    return [contrast for contrast in described.contrasts if contrast in commonest]
+
+
+def contrast_headings(contrasts: list[Contrast]) -> list[str]:
+    """With what stands in brackets. Of several shares, the first says it for all."""
+    if contrasts[0].statistic != "share":
+        headings = {"mean": "average (95% interval)", "median": "median (middle half)"}
+        return [headings[contrast.statistic] for contrast in contrasts]
+    levels = distinct_briefs([contrast.level or "" for contrast in contrasts], TINY_LENGTH)
+    first, *others = (f"value {level}" if looks_like_number(level) else level for level in levels)
+    return [f"{first} (95% interval)", *others]
 
 
 def size_change_text(change: ClusterChange) -> str:
@@ -63,3 +77,27 @@ def size_change_text(change: ClusterChange) -> str:
     if change.status == "same":
         return f"about the same size ({before}, now {now})"
     return f"{'has gone,' if change.status == 'gone' else change.status} from {before} to {now}"
+
+
+def method_sentences(summary: Summary) -> list[str]:
+    """How to read the figures. Each is there only if it applies."""
+    sentences = [
+        "A share or an average is of the rows that answered, and the base is their number. "
+        f"There is no figure from a base under {MIN_BASE}, unless that is the whole cluster."
+    ]
+    if summary.weighted:
+        sentences.append("Figures use the row weights. Intervals and tests rest on effective bases.")
+    if summary.sampled_rows:
+        sentences.append(sample_sentence(summary.sampled_rows))
+    if summary.quantile_rows:
+        sentences.append(f"Medians and quartiles are from a sample of {summary.quantile_rows:,} rows.")
+    if any(cluster.stability is not None for cluster in summary.clusters):
+        sentences.append(
+            "Stability is a cluster's mean overlap (Jaccard) with its best match in six fresh runs on half of the "
+            f"rows: stable from {MIN_STABLE_JACCARD:.2f}, and unstable below {MIN_FAIRLY_STABLE_JACCARD:.2f}."
+        )
+    return sentences
+
+
+def sample_sentence(n_rows: int) -> str:
+    return f"The search used a sample of {n_rows:,} rows; all rows were labelled and counted."

@@ -1,4 +1,4 @@
-"""The parts of a summary that only some results have: other numbers of clusters, an outcome, and an earlier wave."""
+"""The parts of a summary that only some results have: other k, described columns, and an earlier wave."""
 
 import msgspec
 
@@ -68,7 +68,7 @@ class Flow(msgspec.Struct):
 
 
 class Estimate(msgspec.Struct):
-    """A share or a mean among some rows.
+    """A share, a mean or a median among some rows.
 
     Attributes
     ----------
@@ -77,7 +77,7 @@ class Estimate(msgspec.Struct):
     value : float or None
         None if the base is too small for a figure.
     low : float or None
-        The lower end of its 95% interval.
+        The lower end of its 95% interval or, for a median, the lower quartile.
     high : float or None
         The upper end.
     text : str
@@ -92,36 +92,37 @@ class Estimate(msgspec.Struct):
 
 
 class Contrast(msgspec.Struct):
-    """One number's mean, or one level's share, with all clusters side by side.
+    """A number's mean or median, or one level's share, with all clusters side by side.
 
     Attributes
     ----------
+    statistic : {"share", "mean", "median"}
+        What the figures are.
     level : str or None
-        The level whose share this is; None for a mean.
+        The level whose share this is; None for a number.
     overall : Estimate
         Among all rows.
     clusters : list of Estimate
         In each cluster.
     """
 
+    statistic: str
     level: str | None
     overall: Estimate
     clusters: list[Estimate]
 
 
-class Outcome(msgspec.Struct):
-    """How the clusters differ on the outcome, among the rows that did not steer the fit.
+class Described(msgspec.Struct):
+    """How the clusters differ on a column that they were not made from.
 
     Attributes
     ----------
     column : str
-        The outcome's name.
+        The column's name.
     title : str
         What reports call it.
-    steering_rows : int
-        How many rows were set aside to steer.
     contrasts : list of Contrast
-        Its mean, or the share of each level. Of two levels, the second stands for both.
+        Its mean, and its median if it is skewed, or the share of each level. Of two levels, one stands for both.
     p_value : float or None
         Of a test that the clusters do not differ; None if too few clusters have rows enough.
     explained : float
@@ -130,7 +131,6 @@ class Outcome(msgspec.Struct):
 
     column: str
     title: str
-    steering_rows: int
     contrasts: list[Contrast]
     p_value: float | None
     explained: float

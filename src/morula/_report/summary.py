@@ -6,7 +6,10 @@ import msgspec
 
 from morula._messages import NoteKind
 from morula._methods.verdict import Separation
-from morula._report.sections import Flow, Outcome, Solution, Wave
+from morula._report.crosstab import Crosstab
+from morula._report.sections import Described, Flow, Solution, Wave
+from morula._report.titles import brief
+from morula._report.wording import counted
 
 # Thresholds on a cluster's mean Jaccard overlap with its best match in refits.
 MIN_STABLE_JACCARD = 0.75
@@ -34,11 +37,17 @@ class Trait(msgspec.Struct):
     text : str
         The difference with its figures. It starts with the heading.
     effect : float
-        Cohen's h for a share, or standard deviations for a mean.
+        Cohen's h for a share, or standard deviations for a number.
+    statistic : {"share", "mean", "median"}
+        What the figures are. A share is of those who answered, unless it is that of blanks.
+    value : float
+        The cluster's figure.
+    overall : float
+        That of all rows.
+    base : int
+        The number of the cluster's rows behind its figure, unweighted.
     share : float or None
-        The share of the cluster that has the trait; None for a mean.
-    overall : float or None
-        The share of all rows that has the trait; None for a mean.
+        `value`, if it is a share.
     """
 
     column: str
@@ -46,8 +55,11 @@ class Trait(msgspec.Struct):
     label: str
     text: str
     effect: float
+    statistic: str
+    value: float
+    overall: float
+    base: int
     share: float | None = None
-    overall: float | None = None
 
 
 class ShownRow(msgspec.Struct):
@@ -77,9 +89,13 @@ class Cluster(msgspec.Struct):
     Attributes
     ----------
     number : int
-        Its label, from 0.
+        From 0.
+    label : str
+        What reports refer to it by: its number or, in `explain`, the user's own label.
     name : str
-        Made from its leading traits, unless it was renamed.
+        Its description, unless it was renamed or has the user's own label.
+    description : str
+        The traits that tell it from the other clusters, in a few words.
     rows : int
         Its number of rows, unweighted.
     share : float
@@ -93,17 +109,21 @@ class Cluster(msgspec.Struct):
     described : list of Trait
         What sets it apart among the columns that were only described, strongest first.
     rule : str
-        A few conditions that pick out its rows; empty if there is no rule.
+        A few conditions that pick out its rows; empty if there is none, and then every row passes.
+    rule_sql : str
+        The rule as a SQL condition on the input's columns.
     precision : float
         Of the weight that passes the rule, the share that is in the cluster.
     coverage : float
         Of the cluster's weight, the share that passes the rule.
     typical : ShownRow or None
-        Among its most complete rows, the one nearest to its centre.
+        The row that differs least from its others, in blanks too.
     """
 
     number: int
+    label: str
     name: str
+    description: str
     rows: int
     share: float
     confidence: float
@@ -111,6 +131,7 @@ class Cluster(msgspec.Struct):
     traits: list[Trait]
     described: list[Trait]
     rule: str
+    rule_sql: str
     precision: float
     coverage: float
     typical: ShownRow | None
@@ -125,33 +146,6 @@ class Cluster(msgspec.Struct):
         if self.stability >= MIN_FAIRLY_STABLE_JACCARD:
             return "fairly stable"
         return "unstable"
-
-
-class Measure(msgspec.Struct):
-    """One number's mean, or one level's share, in each cluster.
-
-    Attributes
-    ----------
-    column : str
-        The column's name.
-    level : str or None
-        The level whose share this is; None for a mean.
-    values : list of float or None, of length k
-        The mean or share in each cluster; None where a cluster has no value.
-    overall : float or None
-        The mean or share among all rows.
-    effects : list of float, of length k
-        Each cluster against all rows: Cohen's h for a share, or standard deviations for a mean.
-    shown : list of str, of length k + 1
-        `overall` and then `values`, as text.
-    """
-
-    column: str
-    level: str | None
-    values: list[float | None]
-    overall: float | None
-    effects: list[float]
-    shown: list[str]
 
 
 class ColumnUse(msgspec.Struct):
@@ -178,7 +172,11 @@ class ColumnUse(msgspec.Struct):
     question : str
         For a tick box, what reports call its question; else empty.
     option : str
-        For a tick box of a question, its option; else empty.
+        For one of several columns under a question, its own part of that; else empty.
+    block : str
+        In full, the heading of the tick boxes or the battery that it is shown with; empty if it stands alone.
+    is_tick_box : bool
+        Whether its levels are ticked and not ticked.
     """
 
     name: str
@@ -191,11 +189,18 @@ class ColumnUse(msgspec.Struct):
     title: str
     question: str
     option: str
+    block: str
+    is_tick_box: bool
 
     @property
     def heading(self) -> str:
         """What it stands under in a report: its question if it is a tick box, and else its title."""
         return self.question or self.title
+
+    @property
+    def full_title(self) -> str:
+        """Its label and its name, uncut."""
+        return f"{self.label} ({self.name})" if self.label and self.label != self.name else self.name
 
 
 class KCurve(msgspec.Struct):
@@ -245,8 +250,12 @@ class Summary(msgspec.Struct):
         One for each cluster, by number.
     columns : list of ColumnUse
         One for each column of the table, and one for each option of a multi-select column.
-    measures : list of Measure
-        Means and shares by cluster, with the strongest columns first.
+    crosstabs : list of Crosstab
+        One for each column that was clustered on or described, in the table's order.
+    described : list of Described
+        The columns that were only described, side by side, with those that differ most first.
+    outcome : Described or None
+        Likewise for an outcome, among the rows that did not steer the fit.
     points : list of (float, float, int)
         For a sample of rows, x and y on a flat map, each from 0 to 1, and the cluster.
     doubtful : list of ShownRow
@@ -265,12 +274,22 @@ class Summary(msgspec.Struct):
         Whether the rows have weights.
     sampled_rows : int or None
         The size of the sample that the search used, if it did not use all rows.
+    quantile_rows : int or None
+        The size of the sample behind medians and quartiles, if they are not of all rows.
     command : str
         The call or command that made the result.
     seed : int or None
         The seed, if it was an integer.
     version : str
         The version of morula.
+    is_explained : bool
+        Whether the labels are the user's own.
+    is_k_chosen : bool
+        Whether morula chose the number of clusters.
+    evidence : list of str
+        For a continuum or no structure, the figures behind that verdict.
+    advice : list of str
+        What to try next in those cases.
     guide : str
         What the clusters were made to follow, such as "the examples"; empty if the columns alone made them.
     edits : list of str
@@ -279,8 +298,6 @@ class Summary(msgspec.Struct):
         One for each k of the ladder. Empty until `Result.solutions`, `to_dict` or a report has needed them.
     flows : list of Flow
         How the rows go from each of those solutions to the next.
-    outcome : Outcome or None
-        How the clusters differ on the outcome, if one was given.
     wave : Wave or None
         How the clusters have moved, if they were refitted from an earlier model.
 
@@ -301,7 +318,9 @@ class Summary(msgspec.Struct):
     rated: list[str]
     clusters: list[Cluster]
     columns: list[ColumnUse]
-    measures: list[Measure]
+    crosstabs: list[Crosstab]
+    described: list[Described]
+    outcome: Described | None
     points: list[tuple[float, float, int]]
     doubtful: list[ShownRow]
     unsure_share: float
@@ -311,14 +330,18 @@ class Summary(msgspec.Struct):
     note_kinds: list[NoteKind]
     weighted: bool
     sampled_rows: int | None
+    quantile_rows: int | None
     command: str
     seed: int | None
     version: str
+    is_explained: bool
+    is_k_chosen: bool
+    evidence: list[str] = []
+    advice: list[str] = []
     guide: str = ""
     edits: list[str] = []
     solutions: list[Solution] = []
     flows: list[Flow] = []
-    outcome: Outcome | None = None
     wave: Wave | None = None
 
     @property
@@ -348,8 +371,8 @@ class Summary(msgspec.Struct):
     def headline(self) -> str:
         """The result in one line, such as "4 clusters in 2,000 rows"."""
         if self.is_arbitrary:
-            return f"No cluster structure in {self.rows:,} rows"
-        return f"{self.k} {_cluster_or_clusters(self.k)} in {self.rows:,} rows"
+            return f"No cluster structure in {counted(self.rows, 'row')}"
+        return f"{counted(self.k, 'cluster')} in {counted(self.rows, 'row')}"
 
     @property
     def finding(self) -> str:
@@ -396,6 +419,8 @@ class Summary(msgspec.Struct):
         """Whether the clusters come back in refits, in a sentence or two. It says nothing of their separation."""
         level = self.verdict_level
         when_refitted = "when half of the rows were clustered afresh"
+        if self.is_explained:
+            when_refitted = "when morula clustered half of the rows by itself"
         match level:
             case "no structure":
                 no_groups = "The columns have no more to do with each other than chance would give."
@@ -411,9 +436,10 @@ class Summary(msgspec.Struct):
             case "fairly stable":
                 return f"Fairly stable: the clusters came back, some with shifted edges, {when_refitted}."
             case "partly stable" | "unstable":
-                unstable = [str(cluster.number) for cluster in self.clusters if cluster.stability_level == "unstable"]
+                unstable = [brief(cluster.label) for cluster in self.clusters if cluster.stability_level == "unstable"]
+                them = "those" if len(unstable) > 1 else "it"
                 which = f"{_cluster_or_clusters(len(unstable))} {', '.join(unstable)}"
-                return f"{level.capitalize()}: {which} changed {when_refitted}. Treat those as tentative."
+                return f"{level.capitalize()}: {which} changed {when_refitted}. Treat {them} as tentative."
 
 
 def _strength(column: ColumnUse) -> float:

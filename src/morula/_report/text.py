@@ -4,16 +4,30 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from morula._messages import printable
-from morula._report.section_text import outcome_rows, outcome_sentence, size_change_text, solution_rows
-from morula._report.sections import Wave
+from morula._report.arrange import short_names, tags
+from morula._report.section_text import (
+    SOLUTION_HEADINGS,
+    choice_of_k,
+    commonest_contrasts,
+    contrast_headings,
+    difference_sentence,
+    origin_text,
+    sample_sentence,
+    size_change_text,
+    solution_cells,
+)
+from morula._report.sections import Described, Wave
 from morula._report.summary import Cluster, ColumnUse, Summary
 from morula._report.titles import TINY_LENGTH, distinct_briefs
-from morula._report.wording import percent
+from morula._report.wording import counted, percent, stability_text
 from morula._table.schema import WHY_LEFT_OUT
 
 _LINE_WIDTH = 100
 _HANGING_INDENT = " " * 6  # of the rest of an indented line that wraps
 _COLUMN_GAP = "  "
+_MAX_DESCRIBED = 3  # columns with the clusters side by side
+_MAX_CONTRASTS = 4  # of each
+_NAME_LENGTH = 30
 _MAX_DRIVERS = 6  # columns named after "Driven by"
 _MAX_LEFT_OUT = 6  # columns named for each reason after "Left out"
 _INDEX_NAMES = {"ari": "ARI", "rand": "Rand", "f_measure": "F"}
@@ -43,14 +57,35 @@ def _display_width(text: str) -> int:
 def summary_text(summary: Summary, *, with_solutions: bool = False) -> str:
     paragraphs = [_paragraph(_opening_lines(summary))]
     if with_solutions:
-        paragraphs.append(grid(solution_rows(summary)))
-    if summary.outcome is not None:
-        paragraphs.append(_wrapped(outcome_sentence(summary.outcome)))
-        paragraphs.append(grid(outcome_rows(summary, summary.outcome)))
+        rows = [[*solution_cells(solution), origin_text(summary, solution)] for solution in summary.solutions]
+        paragraphs.append(grid([[*SOLUTION_HEADINGS, "new cluster"], *rows]))
+    for described in filter(None, [summary.outcome, *summary.described[:_MAX_DESCRIBED]]):
+        paragraphs.append(f"{_wrapped(difference_sentence(summary, described))}\n{_side_by_side(summary, described)}")
     if summary.k > 1:
         paragraphs += [_paragraph(_cluster_lines(cluster, summary.wave)) for cluster in summary.clusters]
     paragraphs.append(_paragraph(_closing_lines(summary)))
-    return "\n\n".join(paragraphs)
+    paragraphs += [
+        _paragraph(_listed("The evidence:", summary.evidence)),
+        _paragraph(_listed("To try next:", summary.advice)),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _side_by_side(summary: Summary, described: Described) -> str:
+    contrasts = commonest_contrasts(described, _MAX_CONTRASTS)
+    rows = [["cluster", "base", *contrast_headings(contrasts)]]
+    for number, (tag, name) in enumerate(zip(tags(summary), short_names(summary, _NAME_LENGTH), strict=True)):
+        estimates = [contrast.clusters[number] for contrast in contrasts]
+        rows.append([f"{tag}  {name}", f"{estimates[0].base:,}", *(estimate.text for estimate in estimates)])
+    rows.append(["all rows", f"{contrasts[0].overall.base:,}", *(contrast.overall.text for contrast in contrasts)])
+    n_unshown = len(described.contrasts) - len(contrasts)
+    return grid(rows) + (f"\nThe report has {counted(n_unshown, 'rarer answer')} too." if n_unshown else "")
+
+
+def _listed(heading: str, sentences: list[str]) -> Iterator[str]:
+    if sentences:
+        yield heading
+        yield from (f"   - {sentence}" for sentence in sentences)
 
 
 def _paragraph(lines: Iterator[str]) -> str:
@@ -68,19 +103,19 @@ def _opening_lines(summary: Summary) -> Iterator[str]:
     if summary.wave is not None:
         yield from summary.wave.findings
     yield from filter(None, [summary.finding, *summary.cautions, summary.trust, summary.adjustment])
-    if summary.curve and summary.structure and summary.curve.runner_up:
-        yield f"k = {summary.k} is a suggestion; the runner-up is {summary.curve.runner_up}."
+    if summary.is_k_chosen and not summary.is_arbitrary:
+        yield choice_of_k(summary)
     if summary.sampled_rows:
-        yield f"The search used a sample of {summary.sampled_rows:,} rows; all rows were labelled and counted."
+        yield sample_sentence(summary.sampled_rows)
 
 
 def _cluster_lines(cluster: Cluster, wave: Wave | None) -> Iterator[str]:
-    yield f"{cluster.number}  {cluster.name}"
-    size = f"{cluster.rows:,} rows, {percent(cluster.share)}"
+    yield f"{cluster.label}  {cluster.description if cluster.name == cluster.label else cluster.name}"
+    size = f"{counted(cluster.rows, 'row')}, {percent(cluster.share)}"
     if cluster.stability is None:
         yield f"   {size}"
     else:
-        yield f"   {size}, {cluster.stability_level} ({cluster.stability:.2f})"
+        yield f"   {size}, {cluster.stability_level} ({stability_text(cluster.stability)})"
     if wave is not None:
         change = wave.clusters[cluster.number]
         yield f"   Since the earlier wave: {size_change_text(change)}"

@@ -19,6 +19,7 @@ class Title(NamedTuple):
     brief: str
     tiny: str
     question: str  # brief; "" unless the column is one of several under a question
+    option: str  # brief, and unlike the other options
 
 
 def brief(text: str, max_length: int = BRIEF_LENGTH) -> str:
@@ -53,7 +54,12 @@ def column_titles(columns: Sequence[Column]) -> dict[str, Title]:
     texts = zip(
         columns, distinct_briefs(long_texts, BRIEF_LENGTH), distinct_briefs(tiny_texts, TINY_LENGTH), strict=True
     )
-    return {column.name: Title(long, tiny, question_titles[column.question]) for column, long, tiny in texts}
+    options = list(n_options)
+    option_titles = dict(zip(options, distinct_briefs(options, BRIEF_LENGTH), strict=True))
+    return {
+        column.name: Title(long, tiny, question_titles[column.question], option_titles[column.option])
+        for column, long, tiny in texts
+    }
 
 
 def _around_option(text: str, question: str, option: str, max_length: int) -> str:

@@ -12,11 +12,12 @@ from morula._model.model import Model
 from morula._model.profile import TrainingProfile, fitted_shape
 from morula._model.widening import widened_table
 from morula._numeric import safe_divide
-from morula._report.effects import cohens_h
+from morula._report.figures import cohens_h
 from morula._report.inference import MIN_BASE
+from morula._report.number_style import NumberStyle
 from morula._report.sections import ClusterChange, Move, Wave
 from morula._report.titles import column_titles
-from morula._report.wording import level_text, number_text, percent
+from morula._report.wording import level_text, percent
 from morula._table.schema import Schema
 
 # The earlier structure no longer fits if any of these fails.
@@ -147,6 +148,6 @@ def _mean_moves(
     for index, cluster in np.argwhere(is_move & (np.abs(effects) >= _MIN_EFFECT)).tolist():
         column = schema.numeric[index]
         was, is_now = float(earlier.means[index, cluster]), float(now.means[index, cluster])
-        texts = [number_text(column, mean, abs(is_now - was)) for mean in (was, is_now)]
+        texts = [NumberStyle.of(column, abs(is_now - was)).text(mean) for mean in (was, is_now)]
         text = f"{titles[column.name].brief}: the average went from {texts[0]} to {texts[1]}"
         yield cluster, Move(column.name, None, was, is_now, float(effects[index, cluster]), text)

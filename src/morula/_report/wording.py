@@ -1,50 +1,31 @@
 """Values and conditions as a person would write them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import timedelta
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
-from morula._limits import MAX_NUMBER
-from morula._messages import Note, printable
+from morula._messages import printable
 from morula._methods.verdict import Artefact
-from morula._model.features import Bins, Levels, OneOf, Scaled
-from morula._model.space import Space
+from morula._model.features import Bins
+from morula._report.number_style import NumberStyle
 from morula._report.profile_space import ProfileSpace
 from morula._report.rules import Condition
-from morula._report.titles import Title, brief
-from morula._table.column_plan import ColumnPlan, why_left_out
-from morula._table.dates import EPOCH
+from morula._report.titles import BRIEF_LENGTH, Title, brief, distinct_briefs
+from morula._table.levels import as_typed
 from morula._table.schema import Column, Schema
+from morula._types import Array
 
 _HALF_PERCENT = 0.005  # a share this near to 0 or 1 would round to "0%" or "100%"
 _SUM_TOLERANCE = 1e-12  # a share this near to 1 is all rows, but for the rounding of sums
 
 _LOWEST_P = 0.001
+_TWO_DECIMALS_P = 0.1
+_STABILITY_NOISE_DECIMALS = 6
 
 _TICK_TEXTS = ("not ticked", "ticked")
 
-# Significant digits.
-_LEVEL_DIGITS = 15  # of a level that is a float
-_FULL_DIGITS = 12  # of a number that is shown in full
-_EXTREME_DIGITS = 3  # of a number whose column's standard deviation is outside the range below
-
-# Within this range of a column's standard deviation, its numbers are written without an exponent.
-_MIN_FIXED_POINT_STD = 1e-6
-_MAX_FIXED_POINT_STD = 1e15
-_NEGLIGIBLE_RATIO = 100  # a value this many times smaller than the standard deviation gets no decimals of its own
-
-# Thousands are separated in a large value, and in any value of a widely spread column. Years are neither.
-_MIN_SEPARATED_VALUE = 1e4
-_MIN_SEPARATED_STD = 300
-
-_ROLE_TEXTS = {
-    "describe": "described, not clustered on",
-    "truth": "labels, not clustered on",
-    "examples": "names the clusters of some rows",
-    "outcome": "the outcome, which new rows do not need",
-    "weight": "row weights",
-}
+_LEVEL_DIGITS = 15  # significant, of a level that is a float
 
 
 def percent(share: float) -> str:
@@ -63,59 +44,68 @@ def listing(words: Iterable[str]) -> str:
 
 
 def p_text(p_value: float) -> str:
-    return f"p < {_LOWEST_P}" if p_value < _LOWEST_P else f"p = {p_value:.2g}"
+    """Rounded up, so that it never seems to pass a level that it does not."""
+    if p_value < _LOWEST_P:
+        return f"p < {_LOWEST_P}"
+    decimals = 2 if p_value > _TWO_DECIMALS_P else 3
+    return f"p = {math.ceil(p_value * 10**decimals) / 10**decimals:.{decimals}f}"
 
 
-def number_text(column: Column, value: float, std: float | None = None) -> str:
-    """In full or, given the column's standard deviation, with the digits that tell its values apart."""
-    if math.isnan(value):
-        return "blank"
-    if column.kind == "date":
-        return (EPOCH + timedelta(days=round(value))).isoformat()
-    if std is None:
-        digits = f"{value:,.{_FULL_DIGITS}g}"
-    elif _MIN_FIXED_POINT_STD < std < _MAX_FIXED_POINT_STD:
-        digits = _fixed_point(value, std)
-    else:
-        digits = f"{value:,.{_EXTREME_DIGITS}g}"
-    if column.as_of is not None:
-        return f"{digits} days before"
-    if column.number_format and column.number_format.unit:
-        return f"{digits} {printable(column.number_format.unit)}"
-    return digits
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Such as "1 row" and "2,000 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def _fixed_point(value: float, std: float) -> str:
-    """To two significant digits of the standard deviation, or of the value if that is smaller."""
-    magnitude = abs(value)
-    scale = min(std, magnitude) if magnitude > std / _NEGLIGIBLE_RATIO else std
-    decimals = max(0, 1 - math.floor(math.log10(scale)))
-    separator = "," if magnitude >= _MIN_SEPARATED_VALUE or std > _MIN_SEPARATED_STD else ""
-    rounded = round(value, decimals) + 0  # adding zero turns -0.0 into 0.0
-    return f"{rounded:{separator}.{decimals}f}"
+def stability_text(stability: float) -> str:
+    """Rounded down, so that a cluster below a threshold is never shown at it."""
+    return f"{math.floor(round(100 * stability, _STABILITY_NOISE_DECIMALS)) / 100:.2f}"
 
 
-def level_text(column: Column, code: int) -> str:
+def full_level_text(column: Column, code: int) -> str:
     if code < FIRST_LEVEL:
         return "blank"
     if column.is_tick_box:
         return _TICK_TEXTS[code - FIRST_LEVEL]
     value = column.shown_levels[code - FIRST_LEVEL]
-    return brief(f"{value:.{_LEVEL_DIGITS}g}" if isinstance(value, float) else str(value))
+    return f"{value + 0:.{_LEVEL_DIGITS}g}" if isinstance(value, float) else str(value)
 
 
-def condition_text(profile_space: ProfileSpace, condition: Condition) -> str:
+def level_text(column: Column, code: int, max_length: int = BRIEF_LENGTH) -> str:
+    """A long level is cut so that the part in which it differs from the others is kept."""
+    text = full_level_text(column, code)
+    if len(text) <= max_length:
+        return printable(text)
+    alike = [
+        level for level in column.shown_levels if isinstance(level, str) and level.startswith(text[: max_length - 1])
+    ]
+    return distinct_briefs(alike, max_length)[alike.index(text)] if text in alike else brief(text, max_length)
+
+
+def range_texts(column: Column, edges: list[float]) -> list[str]:
+    """The ranges into which these edges cut a number. Each includes its upper edge."""
+    if not edges:
+        return ["any value"]
+    style = NumberStyle.of(column)
+    texts = [style.text(math.floor(edge) if style.is_date else edge, with_unit=False) for edge in edges]
+    above = "after" if style.is_date else "over"
+    between = [f"{above} {low}, up to {high}" for low, high in pairwise(texts)]
+    return [f"{text} {style.unit}".strip() for text in (f"up to {texts[0]}", *between, f"{above} {texts[-1]}")]
+
+
+def condition_text(profile_space: ProfileSpace, condition: Condition, max_length: int = BRIEF_LENGTH) -> str:
     """The condition without its column, such as "above 35" or "medium or higher"."""
     column_index, operator, code = condition
     column = profile_space.columns[column_index]
     feature = profile_space.space.categorical[column_index]
     if isinstance(feature, Bins) and code != MISSING:
-        bin_index = code - FIRST_LEVEL  # bin i lies between edges i - 1 and i
-        if operator == "from":
-            return f"above {number_text(column, float(feature.edges[bin_index - 1]))}"
-        return f"at most {number_text(column, float(feature.edges[bin_index]))}"
+        style = NumberStyle.of(column)
+        is_above = operator == "from"
+        edge = float(feature.edges[code - FIRST_LEVEL - is_above])  # bin i lies between edges i - 1 and i
+        if style.is_date:
+            return f"{'after' if is_above else 'no later than'} {style.text(math.floor(edge))}"
+        return f"{'above' if is_above else 'at most'} {style.text(edge)}"
 
-    level = level_text(column, code)
+    level = level_text(column, code, max_length)
     if operator == "is not":
         return f"not {level}"
     if operator == "up to" and code != FIRST_LEVEL:
@@ -125,8 +115,8 @@ def condition_text(profile_space: ProfileSpace, condition: Condition) -> str:
     return level
 
 
-def rule_text(profile_space: ProfileSpace, rule: list[Condition]) -> str:
-    """Conditions on one column stand together, as in "age is above 30 and at most 50"."""
+def rule_text(profile_space: ProfileSpace, rule: list[Condition], has_blanks: Array) -> str:
+    """Conditions on one column stand together, as in "age is above 30 and at most 50". `has_blanks` is [column]."""
     by_column: dict[int, list[Condition]] = {}
     for condition in rule:
         by_column.setdefault(condition.column_index, []).append(condition)
@@ -135,6 +125,8 @@ def rule_text(profile_space: ProfileSpace, rule: list[Condition]) -> str:
     for column_index, conditions in by_column.items():
         name = profile_space.titles[profile_space.columns[column_index].name].brief
         texts = [condition_text(profile_space, condition) for condition in sorted(conditions)]  # "from", then "up to"
+        if has_blanks[column_index] and all(condition.operator == "is not" for condition in conditions):
+            texts.append("not blank")  # which "is not" would seem to let through
         clauses.append(f"{name} is {' and '.join(texts)}")
     return ", and ".join(clauses)
 
@@ -148,12 +140,13 @@ def row_cells(schema: Schema, row: Block, names: list[str]) -> dict[str, str]:
         if column.has_levels:
             cells[name] = level_text(column, int(row.codes[index, 0]))
         else:
-            cells[name] = number_text(column, row.numbers[index, 0])
+            cells[name] = NumberStyle.of(column).text(as_typed(float(row.numbers[index, 0])))
     return cells
 
 
-def artefact_text(artefact: Artefact, titles: Mapping[str, Title]) -> str:
-    cluster, cause, column, inside, outside = artefact
+def artefact_text(artefact: Artefact, label: str, titles: Mapping[str, Title]) -> str:
+    _, cause, column, inside, outside = artefact
+    cluster = brief(label)
     title = titles[column].question or titles[column].brief
     if cause == "blanks":
         return (
@@ -169,60 +162,3 @@ def artefact_text(artefact: Artefact, titles: Mapping[str, Title]) -> str:
 
 def no_gap_text(first: int, second: int) -> str:
     return f"Clusters {first} and {second} are two sides of a cut: the split found no gap between them."
-
-
-def treatments(schema: Schema, plans: Sequence[ColumnPlan], space: Space, notes: Sequence[Note]) -> dict[str, str]:
-    """What was done to each column, by name."""
-    features = {feature.column: feature for feature in space.features}
-    weights_differ = len(set(space.weights.tolist())) > 1
-    restated = {name for note in notes if note.kind == "restated" for name in note.columns}
-    rated = {space.scaled[index].column for battery in space.batteries for index in battery.items.tolist()}
-    plan_of = {plan.name: plan for plan in plans}
-    texts = {}
-    for column in schema.columns:
-        feature = features.get(column.name)
-        if column.name in restated or isinstance(feature, OneOf):
-            texts[column.name] = "counted once, with the columns that hold the same fact"
-        elif feature is None and column.role == "fit":
-            texts[column.name] = "no weight in the model"
-        elif feature is None:
-            texts[column.name] = _why_not_clustered_on(column, plan_of.get(column.input_name))
-        else:
-            steps = (
-                ["ratings, apart from each row's level and spread"]
-                if column.name in rated
-                else _preprocessing_steps(column, feature)
-            )
-            if weights_differ:
-                steps.append(f"weight {feature.weight:.2g}")
-            texts[column.name] = ", ".join(steps)
-    return texts
-
-
-def _why_not_clustered_on(column: Column, plan: ColumnPlan | None) -> str:
-    if plan is None:  # a later wave has its flags ready-made
-        return "a flag for each option"
-    if column.name == plan.name and plan.flag_names and plan.role != "out":
-        return f"a flag for each of {len(plan.flag_names)} options"
-    if column.role in _ROLE_TEXTS:
-        return _ROLE_TEXTS[column.role]
-    if reason := why_left_out(plan, column):
-        return f"left out: {reason}"
-    return "left out, as asked"
-
-
-def _preprocessing_steps(column: Column, feature: Levels | Bins | Scaled) -> list[str]:
-    if isinstance(feature, Levels):
-        return ["ticked or not" if column.is_tick_box else f"{len(column.levels):,} categories"]
-    if isinstance(feature, Bins):
-        return [f"cut into {len(feature.middles)} ranges"]
-    steps = ["ranks" if column.has_levels else "numbers"]
-    if column.as_of is not None:
-        steps = [f"days before {column.as_of}"]
-    if feature.origin is not None:
-        steps.append("on a log scale")
-    if feature.high < MAX_NUMBER:
-        steps.append("outliers capped")
-    if feature.scale != 1:
-        steps.append("rescaled")
-    return steps

@@ -1,7 +1,7 @@
 """One pass over a source gives its schema and its rows as blocks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -12,6 +12,7 @@ from morula._blocks.block import Block
 from morula._blocks.local import Backend
 from morula._blocks.rows import Rows
 from morula._messages import Note, some_of
+from morula._table.cells import Value
 from morula._table.column_plan import ColumnPlan
 from morula._table.earlier import Earlier
 from morula._table.encode import encode
@@ -43,6 +44,7 @@ class Table:
     pandas: bool = False  # whether it came from a pandas or Dask frame
     plans: Sequence[ColumnPlan] = ()  # one for each input column
     inputs: Sequence[Any] = ()  # the files that it was read from
+    values: Mapping[str, Collection[Value | None]] = field(default_factory=dict)  # by column, its cells' spellings
 
     @property
     def roles(self) -> dict[str, tuple[str, ...]]:
@@ -150,7 +152,16 @@ def _typed_table(
     if not weights.are_counts:
         rows = rows.with_survey_weights([part.n_positive for part in weights.summaries])
     final_plans = [*(one.plan for one in afresh), *known_plans]
-    return Table(schema, rows, notes + level_notes, weights.unit, weights.are_given, source.pandas, final_plans)
+    return Table(
+        schema,
+        rows,
+        notes + level_notes,
+        weights.unit,
+        weights.are_given,
+        source.pandas,
+        final_plans,
+        values=scanned.values,
+    )
 
 
 def _checked_schema(columns: list[Column], source: Source) -> Schema:

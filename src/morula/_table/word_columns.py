@@ -1,7 +1,8 @@
 """A column of words, or of labelled codes: which spellings are one level, which are missing, and their order."""
 
+import re
 from collections.abc import Callable, Collection
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from morula._messages import Note, some_of
 from morula._table.bands import bands_saved_as_dates
@@ -109,6 +110,9 @@ class WordColumn:
 
     def _rank(self) -> str:
         """Put the levels in rising order and say what shows it, or return "" if they have none."""
+        if self.plan.role in ("truth", "examples"):
+            self._order_labels()
+            return ""
         if self.setting.order:
             self._rank_as_given()
             return "the order that was given"
@@ -130,6 +134,16 @@ class WordColumn:
         if self.labels and is_worded_scale(list(self.levels.values()), self.labels):
             return "codes with worded ends"
         return ""
+
+    def _order_labels(self) -> None:
+        """Clusters' names take their declared order, or that of their scale. Else "Group 2" goes before "Group 10"."""
+        if self.labels:
+            return
+        key_of_word = {str(level): key for key, level in self.levels.items()}
+        ranking = rank_levels(key_of_word)
+        declared = self.setting.order or self.order or (ranking.order if ranking else ())
+        keys = [self.key_of(level, self.options.keep_case) for level in declared]
+        self._rank_by_keys([*keys, *sorted(self.levels, key=_natural_order)], "")
 
     def _rank_by_words(self, ranking: Ranking, key_of_word: dict[str, str]) -> str:
         self._drop(ranking.unranked)
@@ -175,6 +189,11 @@ class WordColumn:
         if self.plan.kind == "ordinal" and kind == "categorical":
             texts.append(f"Column {name!r} has no known order, and is not ranked. List its levels in `ordinal=`.")
         return [Note("cells", text, (name,)) for text in texts]
+
+
+def _natural_order(key: str) -> tuple[bool, float, list[Any]]:
+    is_word, number, _ = key_order(key)
+    return is_word, number, [int(part) if part.isdecimal() else part for part in re.split(r"(\d{1,18})", key)]
 
 
 def _group_spellings(values: Collection[Value | None], key_of: _KeyFunction, keep_case: bool) -> dict[str, list[Value]]:

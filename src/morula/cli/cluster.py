@@ -59,6 +59,7 @@ def run(
     file: str,
     output: str | None,
     report: str | None,
+    tables: str | None,
     model: str | None,
     names: tuple[str, ...],
     as_json: bool,
@@ -67,7 +68,7 @@ def run(
     edits: list[tuple[str, Any]],
     **given: Any,
 ) -> None:
-    outputs = Outputs(output, report, model, memberships)
+    outputs = Outputs(output, report, model, tables, memberships)
     with progress(), options.client_of(scheduler) as client:
         from morula._api.cluster import cluster
 

@@ -19,10 +19,16 @@ from morula.cli.saving import Outputs
 @options.file_options
 @options.machine_options
 def command(
-    file: str, report: str | None, names: tuple[str, ...], as_json: bool, scheduler: str | None, **given: Any
+    file: str,
+    report: str | None,
+    tables: str | None,
+    names: tuple[str, ...],
+    as_json: bool,
+    scheduler: str | None,
+    **given: Any,
 ) -> None:
     """Profile anyone's clusters."""
-    outputs = Outputs(report=report)
+    outputs = Outputs(report=report, tables=tables)
     with progress(), options.client_of(scheduler) as client:
         from morula._api.explain import explain
 

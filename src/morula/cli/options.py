@@ -87,6 +87,7 @@ role_options = all_of(
 profile_options = all_of(
     role_options,
     click.option("--report", metavar="FILE", help="Write an HTML report."),
+    click.option("--tables", metavar="FILE", help="Write a workbook (.xlsx) of every question by cluster."),
     click.option("--name", "names", multiple=True, metavar="N=NAME", help="Name cluster N. Repeatable."),
 )
 output_option = click.option(

@@ -12,16 +12,24 @@ class Outputs(NamedTuple):
     rows: str | None = None
     report: str | None = None
     model: str | None = None
+    tables: str | None = None
     memberships: bool = False
 
     def check(self, *paths: str | None) -> None:
         """Refuse bad paths before any work is done."""
         from morula._io.inputs import check_outputs, input_files
+        from morula._io.report_paths import check_report_path, check_tables_path
         from morula._io.writers import is_folder, writer_for
 
         if self.memberships and self.rows is None:
             raise click.UsageError("--memberships adds columns to the rows that are written, so it needs -o.")
-        check_outputs([file for path in paths for file in input_files(path)], self.rows, [self.report, self.model])
+        check_outputs(
+            [file for path in paths for file in input_files(path)], self.rows, [self.report, self.model, self.tables]
+        )
+        if self.report is not None:
+            check_report_path(self.report)
+        if self.tables is not None:
+            check_tables_path(self.tables)
         if self.rows is not None and self.rows != "-" and not is_folder(self.rows):
             writer_for(self.rows)
 
@@ -29,10 +37,13 @@ class Outputs(NamedTuple):
         """`names` are the values of --name."""
         result.summary.command = command_line()
         result.summary.notes = list(map(with_flags, result.summary.notes))
+        result.summary.advice = list(map(with_flags, result.summary.advice))
         if names:
             result.rename({cluster_key(key): name for key, name in pairs(names, "--name").items()})
         if self.report is not None:
             result.report(self.report)
+        if self.tables is not None:
+            result.tables(self.tables)
         if self.model is not None:
             result.save(self.model)
         if self.rows is not None:

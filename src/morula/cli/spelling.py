@@ -10,7 +10,7 @@ from morula._messages import file_name
 
 _OPTION_IN_A_MESSAGE = re.compile(r"`(\w+)=([^`]*)`")
 _OPTION_BEFORE_ITS_VALUE = re.compile(r"--\w+=|-o")
-_PATH_PARAMETERS = ("file", "output", "report", "model", "columns", "like")
+_PATH_PARAMETERS = ("file", "output", "report", "tables", "model", "columns", "like")
 _QUOTES = "'\""
 
 

@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,18 +23,50 @@ _ROWS_PER_CELL = 5
 _TRUSTED_DEVIATIONS = 2  # above its mean; further out, Pearson's statistic counts only as far as G confirms it
 
 
+class RelatedPairs(NamedTuple):
+    """Among the first `_MAX_COLUMNS` columns that vary."""
+
+    n_pairs: int
+    n_related: int  # each by its own test, with no correction
+    strongest: tuple[int, int]  # among the codes and then the numbers
+    cramers_v: float  # of that pair
+    n_rows: int  # that answer both of its columns
+
+
+def related_pairs(block: Block, level: float) -> RelatedPairs | None:
+    """None if no two columns can be compared."""
+    groups = _groups(block)
+    varying = [index for index, column in enumerate(groups) if column.max(initial=0) > 0][:_MAX_COLUMNS]
+    if len(varying) < 2:
+        return None
+    pairs, ((statistics, degrees_of_freedom), _) = _pair_tests(np.array([groups[index] for index in varying]))
+    if not len(pairs):
+        return None
+    scores = _as_normal(statistics, degrees_of_freedom)
+    first, second = (varying[index] for index in pairs[scores.argmax()])
+    both = (groups[first] >= 0) & (groups[second] >= 0)
+    n_groups = min(len(np.unique(groups[index][both])) for index in (first, second))
+    cramers_v = math.sqrt(statistics[scores.argmax()] / both.sum() / (n_groups - 1))
+    n_related = int((scores > -NormalDist().inv_cdf(level)).sum())
+    return RelatedPairs(len(pairs), n_related, (first, second), cramers_v, int(both.sum()))
+
+
 def has_dependent_columns(block: Block) -> bool:
     """Whether one pair of columns is clearly related, or all pairs together are. Blanks are no evidence."""
-    groups = [_level_groups(codes) for codes in block.codes] + [_quantile_groups(values) for values in block.numbers]
-    groups = [column for column in groups if column.max(initial=0) > 0]
+    groups = [column for column in _groups(block) if column.max(initial=0) > 0]
     if len(groups) < 2:
         return False
     n_runs = math.ceil(len(groups) / _MAX_COLUMNS)
     for run in np.array_split(np.array(groups), n_runs):
-        for statistics, degrees_of_freedom in _pair_tests(run):
+        _, tests = _pair_tests(run)
+        for statistics, degrees_of_freedom in tests:
             if _is_significant(statistics, degrees_of_freedom, _FALSE_ALARMS / n_runs):
                 return True
     return False
+
+
+def _groups(block: Block) -> list[Array]:
+    return [*map(_level_groups, block.codes), *map(_quantile_groups, block.numbers)]
 
 
 def _level_groups(codes: Array) -> Array:
@@ -62,8 +95,8 @@ def _quantile_groups(values: Array) -> Array:
     return np.where(is_blank, -1, (values >= edges[:, None]).sum(axis=0))
 
 
-def _pair_tests(groups: Array) -> list[tuple[Array, Array]]:
-    """Each pair's chi-squared statistic and degrees of freedom: for any association, and for a linear trend."""
+def _pair_tests(groups: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+    """The pairs, and each one's chi-squared statistic and degrees of freedom: for any association, and for a trend."""
     widths = groups.max(axis=1) + 1
     starts = np.cumsum(widths) - widths
     column_of = np.repeat(np.arange(len(groups)), widths)
@@ -96,7 +129,7 @@ def _pair_tests(groups: Array) -> list[tuple[Array, Array]]:
     pairs = np.triu(degrees_of_freedom > 0, 1)
     tests = [(pearson[pairs], degrees_of_freedom[pairs]), (trend[pairs], np.ones(pairs.sum()))]
     # Two rare levels that meet in one row by chance give a huge Pearson statistic, but no great G.
-    return [
+    return np.argwhere(pairs), [
         (statistics.clip(0, np.maximum(g[pairs], df + _TRUSTED_DEVIATIONS * np.sqrt(2 * df))), df)
         for statistics, df in tests
     ]

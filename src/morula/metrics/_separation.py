@@ -53,37 +53,53 @@ class _Pair(NamedTuple):
     features: Array  # a mask of the features that count
 
 
+class Gap(NamedTuple):
+    """What lies between two neighbouring clusters."""
+
+    valley: float | None  # the lowest density there, over that at the lower peak; None if a cluster is too small
+    is_apart: bool  # whether that is low enough, after the penalties, and beyond chance
+
+
+class Gaps(NamedTuple):
+    pairs: list[Gap]
+    are_distinct: bool
+
+
 class _Dip(NamedTuple):
     ratio: float  # of the valley to the lower peak, as a multiple of the highest ratio that counts as apart
     score: float  # in standard deviations from chance
+    valley: float | None = None
 
 
 _NO_DIP = _Dip(np.inf, 0.0)
 
 
-def are_distinct(block: Block, labels: Array) -> bool:
-    """Whether most neighbouring clusters of these unweighted rows have a dip in density between them.
+def find_gaps(block: Block, labels: Array) -> Gaps:
+    """Clusters of these unweighted rows are distinct if most neighbours have a dip in density between them.
 
     Each pair counts by the rows that it parts from the rest, so small clusters have little say. Rows with a negative
     label are left out.
     """
     rows = without_copies(block)
     rows = rows[labels[rows] >= 0]
-    return len(rows) > 0 and are_distinct_in(design_matrix(block.take(rows)), labels[rows])
+    return find_gaps_in(design_matrix(block.take(rows)), labels[rows]) if len(rows) else Gaps([], False)
 
 
-def are_distinct_in(design: Design, labels: Array) -> bool:
-    """`are_distinct` for rows that all have a label and are no copies. One design can serve many partitions."""
+def find_gaps_in(design: Design, labels: Array) -> Gaps:
+    """`find_gaps` for rows that all have a label and are no copies. One design can serve many partitions."""
     clusters, labels = np.unique(labels, return_inverse=True)
     if len(clusters) < 2:
-        return False
+        return Gaps([], False)
     model = fit_discriminant(design, labels, len(clusters))
     pairs = _neighbours(model, np.bincount(labels), design.column_of)
-    ratios, scores = np.transpose(_dips(design, labels, model, pairs))
+    dips = _dips(design, labels, model, pairs)
+    ratios, scores = np.transpose([(dip.ratio, dip.score) for dip in dips])
 
     weights = np.array([pair.weight for pair in pairs])
     most_are_apart = weights[ratios < 1].sum() > max(weights.sum() / 2, _MIN_APART_SHARE * len(labels))
-    return bool(most_are_apart and weights @ (scores - _FITTED_SCORE) / np.linalg.norm(weights) > _MIN_SCORE)
+    is_beyond_chance = weights @ (scores - _FITTED_SCORE) / np.linalg.norm(weights) > _MIN_SCORE
+    gaps = [Gap(dip.valley, bool(dip.ratio < 1 and dip.score > _FITTED_SCORE + _MIN_SCORE)) for dip in dips]
+    return Gaps(gaps, bool(most_are_apart and is_beyond_chance))
 
 
 def _neighbours(model: Discriminant, sizes: Array, column_of: Array) -> list[_Pair]:
@@ -229,7 +245,7 @@ def _dip(positions: Array, sides: list[Array], offsets: Array, levels: _LevelEff
 
     max_ratio = np.interp(levels.share, [0, 1], [_MAX_RATIO_OF_NUMBERS, _MAX_RATIO_OF_LEVELS])
     score = np.sqrt(peaks[valley]) * (1 - np.sqrt(min(ratio, 1))) / _ROOT_COUNT_DEVIATION
-    return _Dip(ratio / max_ratio, score)
+    return _Dip(ratio / max_ratio, score, float(counts[valley] / peaks[valley]))
 
 
 def _excess_variance(sides: list[Array], expected: float) -> float:
