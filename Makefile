@@ -10,7 +10,7 @@ example: .venv/ready
 		--report example/segments.html --model example/segments.morula -o example/labelled.csv
 
 test: lint
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/ready-dev
 	$(BIN)/ruff check .

@@ -2,9 +2,11 @@
 
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import morula
@@ -62,6 +64,29 @@ def files():
     small, large = (timed(lambda n=n: morula.KModes(8, n_init=1).fit(codes[:n]))[0] for n in (100_000, MILLION))
     rows.append(versus("`KModes` on 100,000 rows", small, "1,000,000 rows", large))
     return table(VERSUS, rows)
+
+
+def reports():
+    """Writing the page and the workbook, which includes the ladder, beside reading and fitting."""
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        morula.example(1_000_000, seed=7).write_csv(path := folder / "customers.csv")
+        for label, k in (("k chosen", None), ("k = 4", 4), ("k = 25", 25)):
+            times = [_report_seconds(path, k, folder) for _ in range(3)]
+            fit, page, tables = np.median(times, axis=0)
+            rows.append([label, seconds(fit), seconds(page), seconds(tables), f"{(page + tables) / fit:.0%}"])
+    return table(["A million rows of 12 columns", "Reading and fitting", "Page", "Workbook", "Both, beside it"], rows)
+
+
+def _report_seconds(path, k, folder):
+    marks = [time.perf_counter()]
+    result = morula.cluster(path, k, describe="churned")
+    marks.append(time.perf_counter())
+    for write, name in ((result.report, "report.html"), (result.tables, "tables.xlsx")):
+        write(folder / name)
+        marks.append(time.perf_counter())
+    return np.diff(marks)
 
 
 def start_up():

@@ -190,5 +190,5 @@ if __name__ == "__main__":
         {"machine": lambda: machine(*packages), "modes": modes, "consensus": consensus, "automata": automata}
         | {"silhouettes": silhouettes, "shapes": shapes.against_peers, "estimators": shapes.every_estimator}
         | {"files": processes.files, "start-up": processes.start_up, "streaming": processes.streaming}
-        | {"dask": processes.dask, "simd": simd.simd, "edits": steering.edits}
+        | {"dask": processes.dask, "simd": simd.simd, "edits": steering.edits, "reports": processes.reports}
     )

@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 UV = [sys.executable, "-m", "uv", "--quiet"]
 TEST_TOOLS = ["openpyxl>=3.1", "pandas>=2.2.2", "pytest>=8", "pytest-timeout>=2.3", "pytest-xdist>=3.5"]
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # the tests already run on every core
 LIBRARY_TESTS = [
     *(f"tests/io/test_{name}.py" for name in ("folders", "labelled", "reading", "round_trips", "writing")),
     "tests/cli/test_commands.py::test_the_other_commands",
@@ -70,7 +71,7 @@ def check(requirement, python, folder, *, cache, lowest=False):
         sys.exit(f"{requirement}: kernels were {'not ' * cache}cached")
     if lowest:
         tests = [folder / "bin/pytest", "-q", "-n", "2", "-p", "no:cacheprovider", *LIBRARY_TESTS]
-        subprocess.run(tests, check=True, cwd=ROOT, env=environment)
+        subprocess.run(tests, check=True, cwd=ROOT, env=environment | ONE_THREAD)
     print(f"ok: {Path(str(requirement)).name} on {run(folder / 'bin/python', '-V').strip()}", flush=True)
 
 

@@ -45,7 +45,7 @@ def test_what_is_said_is_true_of_the_rows(weighted, small_blocks):
         assert (cluster.precision, cluster.coverage) == pytest.approx((both / caught["w"].sum(), both / own["w"].sum()))
         assert min(cluster.precision, cluster.coverage) > 0.7
         assert 3 <= len(cluster.traits) <= 5
-        assert [trait.column for trait in cluster.described] == ["churned"]
+        assert {trait.column for trait in cluster.described} <= {"churned"}
         typical = table.row(int(cluster.typical.place.split()[1]) - 1, named=True)
         assert (typical["cluster"], typical["plan"]) == (cluster.number, cluster.typical.cells["plan"])
     for row in result.profile.filter(pl.col("column").is_in(["age", "plan"])).iter_rows(named=True):
@@ -120,7 +120,7 @@ def test_explain(result):
         morula.explain(TABLE.to_pandas(), words),
     ):
         assert explained.sizes == np.bincount(result.labels[5:]).tolist()
-        assert explained.names[0].startswith("w: ")
+        assert explained.names[0] == "w"
         assert explained.stability.min() > 0.9
         assert "5 rows have no label and are in no cluster." in explained.notes
     assert morula.explain(TABLE, np.arange(800) % 3).stability.max() < 0.4

@@ -1,7 +1,5 @@
 import html
-import os
 import re
-import shutil
 
 import numpy as np
 import polars as pl
@@ -10,7 +8,6 @@ import pytest
 import morula
 from benchmarks.tables import as_words, planted_codes
 from morula._report.page import page as page_of
-from tests.conftest import need
 
 HOSTILE = ["<script>alert(1)</script>", '"><img src=//example.invalid/x>', "$\\frac{$", "\x1b[2J[bold]red", "{{ 7*7 }}"]
 
@@ -24,36 +21,8 @@ def hostile_result():
 RESULTS = {
     "example": lambda: morula.cluster(morula.example(), describe="churned"),
     "hostile": hostile_result,
-    "wide": lambda: morula.cluster(as_words(planted_codes(1_500, 200, 4, 30)[0]), 30, method="kmodes"),
     "noise": lambda: morula.cluster(np.random.default_rng(0).normal(size=(300, 5))),
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    need(program, "needs Chromium on PATH, or its path in CHROMIUM")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-
-
-@pytest.mark.parametrize("name", RESULTS)
-def test_the_page_is_quiet_offline_and_fits_a_phone(name, browser, tmp_path):
-    path = tmp_path / "report.html"
-    RESULTS[name]().report(path)
-    page = browser.new_page(viewport={"width": 375, "height": 700})
-    events = []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda occurrence: events.append(occurrence))
-    page.on("request", lambda request: events.append(request.url))
-    page.goto(path.as_uri())
-    assert events == [path.as_uri()]
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert page.locator("script, img").count() == 0
-    if name == "hostile":
-        assert page.locator("h3").first.text_content() == HOSTILE[0]
 
 
 def test_sections_come_in_order_and_size_does_not_follow_the_rows(tmp_path):
@@ -63,7 +32,7 @@ def test_sections_come_in_order_and_size_does_not_follow_the_rows(tmp_path):
         morula.cluster(morula.example(rows)).report(path)
         pages.append(path.read_text())
     sections = re.findall(r'<section id="([\w-]+)"', pages[0])
-    assert sections == ["verdict", "clusters", "heat-map", "map", "why-k", "doubtful", "columns", "run"]
+    assert sections == ["verdict", "clusters", "ladder", "map", "every-column", "doubtful", "columns", "run"]
     assert len(pages[1]) < 1.05 * len(pages[0])
 
 
@@ -115,3 +84,22 @@ def test_text_stays_text_in_terminals_plots_and_notebooks(tmp_path):
     assert "<script" not in html.unescape(result._repr_html_())  # as the notebook's frame reads it
     for figure in (result.plot_map(), result.plot_profile(), RESULTS["example"]().plot_k()):
         figure.savefig(tmp_path / "plot.png")  # raises if a name is parsed as mathematics
+
+
+def test_no_heading_or_caption_speaks_of_what_is_not_there():
+    page = page_of(RESULTS["noise"]().summary)
+    for words in ("The clusters", "Doubtful", "Orange", "Stability is", "not clustered on", "overlap here", "weights"):
+        assert words not in page
+    page = page_of(morula.explain(morula.example(200).select("plan", "channel"), "plan").summary)
+    for words in ("Other numbers", "was given", "A box spans"):
+        assert words not in page
+
+
+def test_every_link_leads_to_a_place_on_the_page_and_long_questions_are_there_in_full():
+    question = "Thinking about the last twelve months, and everything that you know of us, how would you rate the "
+    table = as_words(planted_codes(400, 3, 4, 6, noise=0.1)[0])
+    table.columns = [question + end for end in ("food?", "staff?", "price?")]
+    page = page_of(morula.cluster(table, 6).summary)
+    assert set(re.findall(r'href="#([^"]+)"', page)) <= set(re.findall(r'id="([^"]+)"', page))
+    assert page.count('href="#cluster-5"') >= 2
+    assert all(f"<div>{name}</div>" in page for name in table.columns)

@@ -102,7 +102,7 @@ def test_labels_levels_and_declared_missing_values(labelled):
 def test_reports_show_labels_and_new_rows_may_hold_codes_or_labels(labelled, tmp_path):
     path, table = labelled
     result = morula.cluster(path, 2)
-    assert "I like tea: " in str(result) and "Age in years: average" in str(result)
+    assert "I like tea: " in str(result) and "Age in years: median" in str(result)
     assert "gree" in result.names[0] + result.names[1]
     assert "q1" in result.profile["column"]
     result.save(tmp_path / "m.morula")

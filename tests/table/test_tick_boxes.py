@@ -76,7 +76,7 @@ def test_the_flags_find_the_groups_and_show_as_one_question(saved, tmp_path):
     assert str(result).count("uses (") == 1
     assert "uses: " in result.summary.clusters[0].traits[0].text
     result.report(tmp_path / "r.html")
-    assert (tmp_path / "r.html").read_text().count("<td>tick boxes</td>") == 1
+    assert (tmp_path / "r.html").read_text().count(">tick boxes</td>") == 1
     result.write(tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv").columns == ["city", "uses", "cluster", "confidence"]
 

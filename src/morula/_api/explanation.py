@@ -157,8 +157,8 @@ class Explanation:
         if is_workbook(path):
             self.tables(path)
             return
-        check_report_path(path)
         check_outputs(self._inputs, others=[path])
+        check_report_path(path)
         with replacing(path) as scratch:
             scratch.write_text(page(self._whole_summary()), encoding="utf-8")
 
@@ -175,8 +175,8 @@ class Explanation:
         >>> import morula
         >>> morula.cluster(morula.example(300), 4).tables("segments.xlsx")
         """
-        check_tables_path(path)
         check_outputs(self._inputs, others=[path])
+        check_tables_path(path)
         with replacing(path) as scratch:
             write_tables(self._whole_summary(), scratch)
 

@@ -133,7 +133,7 @@ class Chooser:
         while True:
             solution = yield from fit_em(rows, self.family, centres, _MAX_ITER, _TOLERANCE)
             centres = solution.centres
-            fit, losses = yield Work(partial(fit_and_losses, centres, block, own_weights))
+            fit, losses = yield Work(partial(_fit_and_losses, centres, block, own_weights))
             fits.append(fit)
             if centres.k == 1:
                 return fits
@@ -182,7 +182,7 @@ def _subsample_weights(weights: Array, rng: np.random.Generator) -> Array:
     return rng.binomial(np.ceil(weights).astype(np.int64), _PATH_SHARE).astype(float)
 
 
-def fit_and_losses(centres: Centres, block: Block, own_weights: Array) -> tuple[_Fit, Array]:
+def _fit_and_losses(centres: Centres, block: Block, own_weights: Array) -> tuple[_Fit, Array]:
     """How well the classes suit all rows, and what the log likelihood of the path's own would lose without each."""
     costs = centres.costs(block)  # [row, class]
     labels = costs.argmin(axis=1)

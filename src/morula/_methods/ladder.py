@@ -7,13 +7,13 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._blocks.threads import ordered_map
-from morula._methods.auto_k import fit_and_losses
 from morula._methods.base import MixtureSample
 from morula._methods.clustering import Clustering, run_alone
 from morula._methods.editing import Tested
-from morula._methods.em import fit_em, from_labels
+from morula._methods.em import Mixture, fit_em, from_labels
 from morula._methods.matching import kept_numbers, overlaps
 from morula._model.centres import Centres
+from morula._numeric import safe_divide
 from morula._types import Array
 
 _SPLIT_ITER = 3  # times that the rows of each class are shared out between its two halves
@@ -69,7 +69,7 @@ def step_towards(fit: Clustering, k: int, seed: int) -> Clustering:
     if k > centres.k:
         start_labels = _with_best_split(fit.mixture, centres, labels, np.random.default_rng([seed, k]))
     else:
-        start_labels = _with_best_merge(block, centres, labels)
+        start_labels = _with_best_merge(block, family, labels, centres.k)
     start = from_labels(block, family, start_labels)
     max_iter, tolerance = convergence or (_MAX_ITER, _TOLERANCE)
     refitted = run_alone(fit_em(rows, family, start, max_iter, tolerance)).centres
@@ -116,11 +116,17 @@ def _split_gains(mixture: MixtureSample, centres: Centres, labels: Array, is_sec
     return np.bincount(labels, block.weights * (as_halves + costs), centres.k)
 
 
-def _with_best_merge(block: Block, centres: Centres, labels: Array) -> Array:
-    """The class that is missed least joins the one that would take most of its rows."""
-    _, losses = fit_and_losses(centres, block, block.weights)
-    leaving = int(losses.argmin())
-    is_leaving = labels == leaving
-    staying = centres.select(np.delete(np.arange(centres.k), leaving))
-    partner = np.bincount(staying.labels(block), block.weights * is_leaving).argmax()
-    return np.where(is_leaving, partner, labels - (labels > leaving)).astype(np.int32)
+def _with_best_merge(block: Block, family: Mixture, labels: Array, k: int) -> Array:
+    """By Ward's criterion. By the likelihood, one wide class would swallow all the others in turn."""
+    layout = family.layout
+    stats = layout.sufficient_stats(block, labels, k)
+    scales = np.sqrt(np.append(family.weights[layout.column_of], family.weights[layout.n_categorical :]))
+    centres = scales[:, None] * np.vstack([layout.shares(stats.counts), np.nan_to_num(stats.means)])
+    products = centres.T @ centres
+    distances = np.diag(products)[:, None] + np.diag(products) - 2 * products
+    sizes = stats.weight_sums
+    losses = distances * safe_divide(np.outer(sizes, sizes), sizes[:, None] + sizes)
+    losses[np.tril_indices(k)] = np.inf
+    staying, leaving = np.unravel_index(losses.argmin(), losses.shape)
+    merged: Array = np.where(labels == leaving, staying, labels - (labels > leaving))
+    return merged.astype(np.int32)

@@ -64,7 +64,7 @@ def advice(summary: Summary, schema: Schema) -> list[str]:
     """Empty for distinct groups, and for clusters that the user has steered."""
     if summary.separation == "distinct" or summary.guide or summary.is_explained or summary.wave or not schema.fitted:
         return []
-    return [*_on_columns(summary, schema), *_on_an_outcome(schema), *_on_unused_columns(schema)]
+    return [*_on_columns(summary, schema), *_on_an_outcome(schema, summary.structure), *_on_unused_columns(schema)]
 
 
 def _on_columns(summary: Summary, schema: Schema) -> Iterator[str]:
@@ -82,9 +82,11 @@ def _on_columns(summary: Summary, schema: Schema) -> Iterator[str]:
         yield f"The cuts follow {some_of(drivers)} most. To see what else there is, leave those out with `ignore=`."
 
 
-def _on_an_outcome(schema: Schema) -> Iterator[str]:
+def _on_an_outcome(schema: Schema, structure: bool) -> Iterator[str]:
     """Columns that the user only describes come first, and then the last ones, where tables keep their outcomes."""
     columns = [column for column in reversed(schema.inputs) if _may_be_outcome(column)]
+    if not structure:  # no column that was clustered on can be predicted from the others
+        columns = [column for column in columns if column.role == "describe"]
     columns.sort(key=lambda column: column.role != "describe")
     such_as = f", such as {some_of([columns[0].name])}" if columns and len(schema.fitted) > 1 else ""
     yield (

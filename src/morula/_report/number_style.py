@@ -11,6 +11,7 @@ from morula._table.schema import Column
 
 # Significant digits.
 _FULL_DIGITS = 12  # of a number that is shown in full
+_COMPUTED_DIGITS = 6  # of one that has even more, and so was computed
 _EXTREME_DIGITS = 3  # of a number whose column's spread is outside the range below
 
 # Within this range of a column's spread, its numbers are written without an exponent.
@@ -61,6 +62,8 @@ class NumberStyle(msgspec.Struct, frozen=True):
     def _digits(self, value: float) -> str:
         spread, magnitude = self.spread, abs(value)
         if spread is None:
+            if float(f"{value:.{_FULL_DIGITS}g}") != value and magnitude < 10**_COMPUTED_DIGITS:
+                value = float(f"{value:.{_COMPUTED_DIGITS}g}")
             return f"{value:{',' * (magnitude >= _MIN_SEPARATED_VALUE)}.{_FULL_DIGITS}g}"
         if not _MIN_FIXED_POINT_SPREAD < spread < _MAX_FIXED_POINT_SPREAD:
             return f"{value:,.{_EXTREME_DIGITS}g}"

@@ -34,7 +34,7 @@ from morula.metrics._external import INDICES
 _TYPICAL_ROW_CELLS = 8
 _DOUBTFUL_ROW_CELLS = 5
 _DOUBTFUL_CONFIDENCE = 0.9  # a row is listed as doubtful only below this, even if no row is less sure
-_MIN_DATE_EFFECT = 0.25  # dates are described unasked, so they must earn their place
+_MIN_DATE_EXPLAINED = 0.02  # dates are described unasked, so they must earn their place
 
 
 @dataclass(frozen=True)
@@ -125,8 +125,9 @@ class SummaryParts:
             column = self.table.schema.by_name[table.column]
             if column.role != role or not table.bases[0]:
                 continue
-            if column.kind != "date" or (table.number and max(map(abs, table.number.effects)) >= _MIN_DATE_EFFECT):
-                described.append(side_by_side(column, self.space.titles[column.name].brief, table))
+            one = side_by_side(column, self.space.titles[column.name].brief, table)
+            if column.kind != "date" or (one.differs and one.explained >= _MIN_DATE_EXPLAINED):
+                described.append(one)
         return sorted(described, key=lambda one: -one.explained)
 
     def typical_block(self) -> tuple[Block, Array]:
