@@ -10,6 +10,7 @@ example: .venv/ready
 		--report example/segments.html --model example/segments.morula -o example/labelled.csv
 
 test: lint
+	scripts/install_programs.sh
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/ready-dev

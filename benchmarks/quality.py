@@ -12,6 +12,7 @@ from sklearn.preprocessing import scale
 import morula
 from benchmarks.hard_tables import HARD, hard_table
 from benchmarks.pages import publish, table, with_error
+from benchmarks.production import drift, short_models, sql
 from benchmarks.steering import examples, outcome, waves
 from benchmarks.survey_tables import DESIGNS, k_means_labels, planted_survey
 from benchmarks.tables import Labelled, labelled_tables, real_tables
@@ -159,5 +160,5 @@ def automata():
 
 
 if __name__ == "__main__":
-    sections = [real, surveys, planted, verdicts, examples, outcome, waves, automata]
+    sections = [real, surveys, planted, verdicts, examples, outcome, waves, sql, short_models, drift, automata]
     publish({section.__name__: section for section in sections})

@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances, silhouette_score
 
 import morula
-from benchmarks import peers, processes, shapes, simd, steering
+from benchmarks import peers, processes, production, shapes, simd, steering
 from benchmarks.pages import machine, publish, table
 from benchmarks.tables import planted_codes, planted_numbers, real_tables
 from benchmarks.timing import VERSUS, seconds, timed, versus
@@ -190,5 +190,11 @@ if __name__ == "__main__":
         {"machine": lambda: machine(*packages), "modes": modes, "consensus": consensus, "automata": automata}
         | {"silhouettes": silhouettes, "shapes": shapes.against_peers, "estimators": shapes.every_estimator}
         | {"files": processes.files, "start-up": processes.start_up, "streaming": processes.streaming}
-        | {"dask": processes.dask, "simd": simd.simd, "edits": steering.edits, "reports": processes.reports}
+        | {
+            "dask": processes.dask,
+            "simd": simd.simd,
+            "edits": steering.edits,
+            "reports": processes.reports,
+            "exports": production.exports,
+        }
     )

@@ -20,7 +20,7 @@ SEEDS = range(10, 13)  # they played no part in tuning
 GROUPS = {"tuned on": [False], "held out": [True], "all": [False, True]}
 
 
-def _features(one):
+def features_of(one):
     """The cells as text, the same as a matrix of indicators and standardised numbers, and the classes."""
     frame = pl.read_csv(one.path, infer_schema=False)
     frame = frame.sample(min(len(frame), MAX_ROWS), seed=0)
@@ -34,7 +34,7 @@ def _features(one):
     return frame, dense.to_numpy().astype(float), truth
 
 
-def _by_group(scores, cells):
+def by_group(scores, cells):
     """`scores` has, for each table, whether it is held out and its figures."""
     rows = []
     for name, kinds in GROUPS.items():
@@ -44,7 +44,7 @@ def _by_group(scores, cells):
 
 
 def _example_scores(one):
-    frame, dense, truth = _features(one)
+    frame, dense, truth = features_of(one)
     scores = []
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
@@ -65,7 +65,7 @@ def examples():
 
     scores = [(one.is_held_out, _example_scores(one)) for one in labelled_tables()]
     header = ["Tables", "Count", "morula", "Logistic regression", "Random forest", "Lead over the first", "The second"]
-    return table(header, _by_group(scores, cells))
+    return table(header, by_group(scores, cells))
 
 
 def explained(values, labels):
@@ -75,7 +75,7 @@ def explained(values, labels):
 
 
 def _outcome_scores(one):
-    frame, dense, truth = _features(one)
+    frame, dense, truth = features_of(one)
     scores = []
     for seed in SEEDS:
         is_new = np.random.default_rng(seed).random(len(truth)) < 0.3
@@ -100,7 +100,7 @@ def outcome():
 
     scores = [(one.is_held_out, _outcome_scores(one)) for one in labelled_tables() if one.k == 2]
     header = ["Tables", "Count", "morula", "Four-leaf tree", "Lead", "Of the columns, beside k-means"]
-    return table(header, _by_group(scores, cells))
+    return table(header, by_group(scores, cells))
 
 
 def planted_wave(seed, shares, rows=1_500):

@@ -21,3 +21,5 @@ MAX_MODEL_BYTES = 2_000_000_000
 MAX_OUTCOME_LEVELS = 30
 MAX_LADDER_STEPS = 60  # from the fitted number of clusters to any other
 MAX_TABLE_CELLS = 5_000_000  # in the workbook of tables
+MAX_SHORT_COLUMNS = 50
+MAX_SQL_CHARACTERS = 50_000_000

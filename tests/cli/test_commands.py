@@ -304,3 +304,36 @@ def test_guides_and_memberships_have_their_options():
     assert (
         "--examples takes the default" in run("cluster", "c.csv", "--examples=plan", "--method=kmodes", code=1).output
     )
+
+
+def test_a_short_model_is_saved_and_exported():
+    found = as_json("cluster", "c.csv", "-k", "4", "--shorten", "3", "--include", "region", "--model", "short.morula")
+    assert (
+        found["recovery"]["columns"] == morula.load("short.morula").columns
+        and len(found["recovery"]["by_cluster"]) == 4
+    )
+    assert "by cluster" in run("cluster", "c.csv", "-k", "4", "--shorten", "2").stdout
+    assert "go with --shorten" in run("cluster", "c.csv", "--exclude", "age", code=2).output
+
+    sql = morula.load("short.morula").to_sql("sales.people", dialect="duckdb")
+    assert run("export", "short.morula", "--table", "sales.people", "--dialect", "duckdb").stdout == sql + "\n"
+    run("export", "short.morula", "--table", "sales.people", "--dialect", "duckdb", "-o", "short.sql")
+    assert Path("short.sql").read_text() == sql + "\n"
+    for _ in range(2):
+        run("export", "short.morula", "-o", "short.xlsx")
+    for output, message in {
+        "short.morula": "change the input",
+        "c.csv": "replace a table",
+        "a.pdf": "end it in .sql",
+    }.items():
+        assert message in run("export", "short.morula", "-o", output, code=1).output
+
+
+def test_drift_can_fail_a_nightly_job_whose_outputs_stand():
+    run("cluster", "c.csv", "-k", "4", "--model", "m.morula")
+    morula.example(500, seed=1).write_csv("sound.csv")
+    morula.example(500, seed=1).with_columns(pl.col("monthly_spend") * 100).write_csv("cents.csv")
+    assert "none of 10" in run("assign", "m.morula", "sound.csv", "--fail-on-drift").stdout
+    assert as_json("assign", "m.morula", "cents.csv")["drifted"] == ["monthly_spend"]
+    run("assign", "m.morula", "cents.csv", "--fail-on-drift", "-o", "b.csv", "--report", "drift.html", code=3)
+    assert Path("b.csv").exists() and "a new unit?" in Path("drift.html").read_text()

@@ -18,7 +18,7 @@ FORMAT_1_FILES = sorted((Path(__file__).parent / "format-1").rglob("*.morula"))
 
 # By the tag of each JSON object or, if it has none, by the key that it stands under.
 KEYS = {
-    "model": "method schema space assigner names sizes far_cost renamed profile roles",
+    "model": "method schema space assigner names sizes far_cost renamed profile roles distributions recovery",
     "schema": "columns named where",
     "columns": "name kind role levels blanks number date_format keep_case "
     "label question option level_labels spellings is_tick_box separator as_of",
@@ -41,12 +41,14 @@ NEW_KEYS = {
     "batteries": "items item_means level_scale prior_answers weight min_answers",
     "OneOf": "type column place weight columns places",
     "profile": "counts bases means deviations",
+    "distributions": "counts edges",
     "Edited": "type fitted edits",
     "Merge": "type numbers",
     "Split": "type cluster halves",
     "Steered": "type scores weight classes",
     "scores": "level_effects knots knot_effects bounds",
 }
+SHORT_KEYS = {"Logit": "type layout bias scores", "recovery": "columns by_columns by_cluster"}
 
 
 def stored_model(path):
@@ -85,6 +87,12 @@ def test_the_objects_of_format_2_hold_exactly_these_keys(tmp_path):
     assert {name: " ".join(first_object(model, name)) for name in NEW_KEYS} == NEW_KEYS
     assert model["schema"]["where"]["views"] == {"q1": ["q1", "number"]}
     assert morula.load(tmp_path / "m.morula").predict(table).tolist() == result.labels.tolist()
+
+
+def test_a_short_model_holds_exactly_these_keys(tmp_path):
+    morula.cluster(morula.example(200), 2).shorten(2).save(tmp_path / "m.morula")
+    model = stored_model(tmp_path / "m.morula")
+    assert {name: " ".join(first_object(model, name)) for name in SHORT_KEYS} == SHORT_KEYS
 
 
 def test_a_format_1_file_gains_only_fields_that_change_nothing():
@@ -157,6 +165,7 @@ def test_a_file_cannot_name_its_inputs(saved):
         ("Split", "cluster", 2),
         ("scores", "bounds", "array0"),
         ("profile", "means", "array0"),
+        ("distributions", "edges", "array0"),
         ("model", "roles", {"where": ["a"]}),
     ],
 )
@@ -185,7 +194,7 @@ def struct_types_within(info):
 
 def test_every_struct_in_a_model_forbids_unknown_fields_and_has_a_literal_tag():
     struct_types = set(struct_types_within(msgspec.inspect.type_info(Model)))
-    assert len(struct_types) == len(KEYS) + len(NEW_KEYS)
+    assert len(struct_types) == len(KEYS) + len(NEW_KEYS) + len(SHORT_KEYS)
     for struct_type in struct_types:
         config = struct_type.__struct_config__
         assert config.forbid_unknown_fields, struct_type

@@ -71,7 +71,7 @@ ADDED_BY_FORMAT_2 = {
     *(("Column", key) for key in "label question option level_labels is_tick_box separator as_of".split()),
     *(("NumberFormat", key) for key in ("extended", "clock", "magnitudes")),
     *(
-        ("Model", "profile"),
+        *(("Model", key) for key in ("profile", "distributions", "recovery")),
         ("Schema", "where"),
         ("Space", "batteries"),
         ("Levels", "boxes"),

@@ -119,8 +119,8 @@ def assign(
         planner = NewRowPlans(model.schema, selection.source, given.backend, column_options, model.typical_sizes)
         writing = None if output is None else Writing(output, memberships)
         assignment = label_table(model, given, selection, planner, writing, keep_labels=keep_labels)
-        warn(assignment._notes)
-    return assignment
+        warn([*assignment._notes, *assignment._drift_notes])
+    return replace(assignment, _inputs=(*assignment._inputs, *model_files))
 
 
 def _check_date_options(schema: Schema, date_format: str | None, as_of: Day) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 
 from morula._io.atomic import PathLike, replacing
 from morula._io.inputs import InputFile, check_outputs
-from morula._io.report_paths import check_report_path, check_tables_path, is_workbook
+from morula._io.report_paths import check_report_path, check_workbook_path, is_workbook
 from morula._report import plots
 from morula._report.arrange import profile_rows
 from morula._report.page import page
@@ -176,7 +176,7 @@ class Explanation:
         >>> morula.cluster(morula.example(300), 4).tables("segments.xlsx")
         """
         check_outputs(self._inputs, others=[path])
-        check_tables_path(path)
+        check_workbook_path(path)
         with replacing(path) as scratch:
             write_tables(self._whole_summary(), scratch)
 

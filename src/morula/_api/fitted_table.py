@@ -75,15 +75,19 @@ class FittedTable:
             raise MorulaError("This result no longer has its rows: it was closed, or pickled from a streamed table.")
         return self._table
 
+    def labeller(self, tested: Tested) -> Labeller:
+        schema = self.table.schema
+        examples = schema.with_role("examples")
+        examples_index = None if examples is None else schema.indices[examples.name]
+        return Labeller(tested.fit.space, tested.fit.predictor, self._own_labels, examples=examples_index)
+
     def describe(self, tested: Tested, run: RunInfo, names: Mapping[int, str]) -> Description:
         """Label and profile every row. `names` are those that were chosen, by number."""
         table, fit = self.table, tested.fit
-        examples = table.schema.with_role("examples")
-        examples_index = None if examples is None else table.schema.indices[examples.name]
-        labeller = Labeller(fit.space, fit.predictor, self._own_labels, examples=examples_index)
+        labeller = self.labeller(tested)
         stabilities = self.first_stability if tested is self.first else tested.stability()
         # A streamed table's labels are not kept, unless its model could not give them again.
-        keep_rows = self.given.in_memory or self._own_labels is not None or examples is not None
+        keep_rows = self.given.in_memory or self._own_labels is not None or labeller.examples is not None
         location = self.selection.source.location
         summarised = summarise(table, labeller, self.verdicts, stabilities, location, run, keep_rows=keep_rows)
         summary = summarised.summary
@@ -115,7 +119,7 @@ class FittedTable:
         if self._own_labels is not None or not self.table.schema.fitted:
             raise MorulaError(
                 f"The {self._method._name} method's model only approximates its labels, so its clusters cannot be "
-                "merged or split."
+                "merged, split or shortened."
             )
 
     @property

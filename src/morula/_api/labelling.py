@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,16 @@ import polars as pl
 
 from morula._blocks.block import Block
 from morula._blocks.local import Backend
+from morula._blocks.rows import added_up
 from morula._io.atomic import PathLike
+from morula._io.inputs import InputFile
 from morula._io.read import Opened
 from morula._io.write import AddedColumns, write_parts
 from morula._messages import Note
+from morula._model.distributions import CellCounts
 from morula._model.model import Model
 from morula._model.predict import Labelled, Labeller, apply_to_part
+from morula._report.column_drift import find_drift
 from morula._report.drift import Assignment
 from morula._table.column_plan import ColumnPlan
 from morula._table.new_plans import FixedPlans, NewRowPlans
@@ -45,6 +49,7 @@ class _PartOutcome(NamedTuple):
     first_far_rows: list[int]  # counted from the start of the part
     problems: CellProblems
     labelled: Labelled | None
+    cells: CellCounts | None  # for a model that knows its training rows' distributions
     memberships: Array | None = None
 
 
@@ -60,12 +65,12 @@ def label_table(
     """The planner's source is the selection's. The other rows get -1, and are written with an empty cluster."""
     if output is None:
         outcomes = planner.run(partial(_label_parts, model, table.backend, selection.source, keep_labels))
-        return _assignment(model, selection, outcomes, [], keep_labels)
+        return _assignment(model, table.inputs, selection, outcomes, [], keep_labels)
     added = added_columns(model, table.source, memberships=output.memberships)
     write = partial(_write_parts, model, table, selection, added, output)
     # What went to standard output cannot be taken back, so there the plans must be right at once.
     outcomes = write(planner.plans(from_all_rows=True)) if os.fspath(output.path) == "-" else planner.run(write)
-    return _assignment(model, selection, outcomes, added.notes, keep_labels=False)
+    return _assignment(model, table.inputs, selection, outcomes, added.notes, keep_labels=False)
 
 
 def added_columns(model: Model, source: Source, *, memberships: bool) -> AddedColumns:
@@ -90,7 +95,7 @@ def _label_part(
     model: Model, plans: list[ColumnPlan], keep_labels: bool, index: int, part: Part, *, with_memberships: bool = False
 ) -> _PartOutcome:
     label_block = partial(_label_block, model, with_memberships)
-    (labelled, is_far, memberships), problems = apply_to_part(model.schema, plans, label_block, index, part)
+    (labelled, is_far, cells, memberships), problems = apply_to_part(model.schema, plans, label_block, index, part)
     far_rows = np.flatnonzero(is_far)
     return _PartOutcome(
         sizes=np.bincount(labelled.labels, minlength=model.k),
@@ -98,16 +103,20 @@ def _label_part(
         first_far_rows=far_rows[:_FAR_ROWS_SHOWN].tolist(),
         problems=problems,
         labelled=labelled if keep_labels else None,
+        cells=cells,
         memberships=memberships,
     )
 
 
-def _label_block(model: Model, with_memberships: bool, block: Block) -> tuple[Labelled, Array, Array | None]:
-    """The labels, which rows are far from every cluster, and the memberships."""
+def _label_block(
+    model: Model, with_memberships: bool, block: Block
+) -> tuple[Labelled, Array, CellCounts | None, Array | None]:
+    """The labels, which rows are far from every cluster, the counts for drift, and the memberships."""
     labelled = Labeller(model.space, model.predictor)(block)
     fits_badly = labelled.costs > model.far_cost + _COST_ROUNDING * abs(model.far_cost)
     memberships = model.predictor.memberships(model.space.project(block)) if with_memberships else None
-    return labelled, fits_badly | model.space.far_outside(block), memberships
+    cells = None if model.distributions is None else model.distributions.count(model.schema, block)
+    return labelled, fits_badly | model.space.far_outside(block), cells, memberships
 
 
 def _labelled_frame(
@@ -158,7 +167,12 @@ def joined_labels(by_part: Sequence[LabelsAndConfidence], selection: Selection) 
 
 
 def _assignment(
-    model: Model, selection: Selection, outcomes: list[_PartOutcome], output_notes: list[Note], keep_labels: bool
+    model: Model,
+    inputs: Sequence[InputFile],
+    selection: Selection,
+    outcomes: list[_PartOutcome],
+    output_notes: list[Note],
+    keep_labels: bool,
 ) -> Assignment:
     source = selection.source
     problems = CellProblems.merged(outcome.problems for outcome in outcomes)
@@ -170,6 +184,7 @@ def _assignment(
     if keep_labels:
         kept = [outcome.labelled for outcome in outcomes if outcome.labelled is not None]
         labels, confidence = joined_labels([(part.labels, part.confidence) for part in kept], selection)
+    cells = [outcome.cells for outcome in outcomes if outcome.cells is not None]
     return Assignment(
         model=model,
         rows=problems.rows,
@@ -177,6 +192,8 @@ def _assignment(
         unseen={name: bad_cells.n_cells for name, bad_cells in problems.unseen.items()},
         far_count=sum(outcome.n_far for outcome in outcomes),
         far_rows=far_rows[:_FAR_ROWS_SHOWN],
+        drift=find_drift(model, reduce(added_up, cells)) if cells else [],
+        _inputs=(*inputs, *(model.inputs or ())),
         _notes=problems.notes(source) + selection.notes + output_notes,
         labels=labels,
         confidence=confidence,

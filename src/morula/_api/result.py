@@ -20,6 +20,8 @@ from morula._api.labelling import (
     label_table,
     with_labels,
 )
+from morula._api.options import Columns
+from morula._api.short_model import short_model
 from morula._blocks.block import Block
 from morula._io.atomic import PathLike
 from morula._io.inputs import check_outputs
@@ -220,6 +222,33 @@ class Result(Explanation):
         edit = f"Cluster {number} was split into {number} and {self.k}."
         tested = split(self._tested, number, self._fitted.seed)
         return self._derived(tested, f"split({number})", (*self._run.edits, edit), names)
+
+    def shorten(self, n: int, *, include: Columns = None, exclude: Columns = None) -> Model:
+        """Find the few columns that together best recover the clusters: a short questionnaire, or typing tool.
+
+        Parameters
+        ----------
+        n : int
+            The most columns. A multi-select column counts as one, and so does each tick box of its own.
+        include : column or list of columns, default=None
+            Columns that must be among them. They may be ones that were only described.
+        exclude : column or list of columns, default=None
+            Columns that may not be.
+
+        Returns
+        -------
+        Model
+            With the same numbers and names. Its `columns` are those chosen, and printing it shows its `recovery`.
+
+        Examples
+        --------
+        >>> import morula
+        >>> model = morula.cluster(morula.example(500), 4).shorten(3, exclude="monthly_spend")
+        >>> len(model.columns), model.recovery.by_columns[-1] > 0.9
+        (3, True)
+        """
+        self._fitted.check_editable()
+        return short_model(self._fitted.table, self.model, self._fitted.labeller(self._tested), n, include, exclude)
 
     def _derived(self, tested: Tested, call: str, edits: tuple[str, ...], names: Mapping[int, str]) -> "Result":
         suggestion = None if edits else self._fitted.suggestion

@@ -95,7 +95,7 @@ class Rows:
             if sums is None:
                 sums = results
             else:
-                sums = [_add(so_far, result) for so_far, result in zip(sums, results, strict=True)]
+                sums = [added_up(so_far, result) for so_far, result in zip(sums, results, strict=True)]
         return sums or []
 
     def view(self, step: Callable[[Block], Block]) -> "Rows":
@@ -174,9 +174,10 @@ def _weights_to_column(block: Block) -> Block:
     return block._replace(numbers=np.vstack([block.numbers, block.weights]), weights=np.sign(block.weights))
 
 
-def _add(left: Any, right: Any) -> Any:
+def added_up(left: Any, right: Any) -> Any:
+    """The results of two blocks as one."""
     if not isinstance(left, tuple):
         return left + right
-    fields = [_add(left_field, right_field) for left_field, right_field in zip(left, right, strict=True)]
+    fields = [added_up(left_field, right_field) for left_field, right_field in zip(left, right, strict=True)]
     is_named_tuple = hasattr(left, "_fields")
     return type(left)(*fields) if is_named_tuple else tuple(fields)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from morula._io.atomic import PathLike
-from morula._io.report_paths import is_own_tables
+from morula._io.report_paths import is_own_workbook
 from morula.errors import MorulaError
 
 # Not .json, which is as often a file about the data as the data.
@@ -141,7 +141,7 @@ def check_outputs(
         target = _checked_target(path, inputs)
         if target.is_dir() or name.endswith(("/", os.sep)):
             raise MorulaError(f"Cannot write {name}: it is a folder. Name a file.")
-        if target.exists() and target.name.lower().endswith(TABLE_ENDINGS) and not is_own_tables(target):
+        if target.exists() and target.name.lower().endswith(TABLE_ENDINGS) and not is_own_workbook(target):
             raise MorulaError(f"Cannot write {name}: that would replace a table. Choose another path.")
         if target in targets or not targets.isdisjoint(target.parents):
             raise MorulaError(f"Cannot write two outputs to {name}.")

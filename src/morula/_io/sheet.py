@@ -37,6 +37,9 @@ class _ExactFloat(float):
         return repr(float(self)).removesuffix(".0")
 
 
+EXCEL_DAYS_AT_1970 = 25_569
+
+
 def write_workbook(frames: Iterator[pl.DataFrame], path: Path, types: OriginalTypes) -> None:
     columns = _collect_columns(frames, types)
     with new_workbook(path) as book:

@@ -3,7 +3,7 @@
 docs/default-method.md gives the reasons for each step.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from morula._model.binning import weighted_quantiles
 from morula._model.features import Scaled
 from morula._model.space import Space, build_space, is_continuous, with_scaling
 from morula._numeric import TINY
-from morula._table.schema import Schema
+from morula._table.schema import Column, Schema
 from morula._types import Array
 from morula.metrics._dependence import TEST_ROWS, unweighted_sample
 
@@ -86,9 +86,15 @@ def _scale_use_note(ratings: Ratings) -> Note:
     return Note("scale_use", text, names)
 
 
-def winsorised_space(schema: Schema, rows: Rows, weights: Mapping[str, float], missing: str = "ignore") -> Space:
+def winsorised_space(
+    schema: Schema,
+    rows: Rows,
+    weights: Mapping[str, float],
+    missing: str = "ignore",
+    as_number: Callable[[Column], bool] = is_continuous,
+) -> Space:
     """A space in which continuous columns are winsorised and standardised, and all others are categorical."""
-    space = build_space(schema, rows, weights, as_number=is_continuous, scaling="none", missing=missing)
+    space = build_space(schema, rows, weights, as_number=as_number, scaling="none", missing=missing)
     sample = rows.sample().gather()
     winsorised = [_winsorised(feature, sample) for feature in space.scaled]
     # Covariances give a row the right cost if its missing numbers come last.

@@ -16,6 +16,7 @@ from morula._methods.auto_k import Suggestion
 from morula._methods.base import Method, SearchResult
 from morula._model.binning import weighted_quantiles
 from morula._model.centres import Predictor
+from morula._model.distributions import Distributions
 from morula._model.layout import Layout
 from morula._model.model import Model
 from morula._model.profile import TrainingProfile
@@ -90,6 +91,7 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> FitResult
         far_cost=far_cost,
         profile=profile,
         roles=table.roles,
+        distributions=Distributions.of_sample(table.schema, _unweighted_sample(table.rows, rows)),
         inputs=table.inputs or msgspec.UNSET,
     )
     notes = [*missing_row_notes(counts.n_all_missing), *search.notes]
@@ -148,6 +150,12 @@ def far_cost_and_profile(
     labels, costs = predictor.nearest(space.project(sample))
     far_cost = float(weighted_quantiles(costs, sample.weights, np.array([_FAR_QUANTILE]))[0])
     return far_cost, TrainingProfile.of_rows(schema, sample, labels, predictor.k)
+
+
+def _unweighted_sample(all_rows: Rows, fitted_rows: Rows) -> Block:
+    """Without survey weights, the sample that was drawn anyway."""
+    rows = fitted_rows if all_rows.unweighted is None else all_rows.unweighted.unique_if_few()
+    return rows.small_sample().gather()
 
 
 def _count_rows(space: Space, predictor: Predictor, rows: Rows, keep_labels: bool) -> _Counts:

@@ -9,12 +9,13 @@ from morula._blocks.block import Block
 from morula._model.centres import Centres, Predictor
 from morula._model.intervals import Intervals
 from morula._model.layout import Layout
+from morula._model.logit import Logit
 from morula._model.prototypes import Prototypes
 from morula._model.steered import Steered
 from morula._model.vote import Vote
 from morula._types import Array
 
-Unedited: TypeAlias = Prototypes | Centres | Vote | Intervals | Steered
+Unedited: TypeAlias = Prototypes | Centres | Vote | Intervals | Steered | Logit
 
 
 class Merge(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="Merge"):

@@ -1,20 +1,27 @@
 """The fitted model, and saving and loading it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from morula._blocks.block import FIRST_LEVEL, MISSING, Block
-from morula._io.atomic import PathLike
+from morula._io.atomic import PathLike, replacing
 from morula._io.inputs import check_outputs
+from morula._io.known import Known
+from morula._io.report_paths import check_workbook_path
 from morula._model.archive import open_archive, write_archive
+from morula._model.distributions import Distributions
 from morula._model.edited import Edited, Unedited
 from morula._model.features import Bins, Levels, OneOf, Scaled
 from morula._model.predict import per_row
 from morula._model.profile import TrainingProfile
+from morula._model.recovery import Recovery
+from morula._model.scoring_sql import select_statement
+from morula._model.scoring_workbook import write_scoring_workbook
 from morula._model.space import Space
+from morula._sql.dialects import dialect_named
 from morula._table.schema import Schema
 from morula._types import Array
 
@@ -39,6 +46,11 @@ class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         The name of each cluster, in the order of the labels.
     sizes : tuple of float
         The number of training rows in each cluster or, if the rows had weights, their summed weight.
+    columns : list of str
+        The input columns that it needs.
+    recovery : Recovery or None
+        For a model from `shorten`, the share of held-out rows that it gives their cluster: `by_columns` with one, two
+        and more of its columns, and `by_cluster` with all.
 
     Examples
     --------
@@ -61,12 +73,21 @@ class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     renamed: bool = False  # whether the user chose the names
     profile: TrainingProfile | None = None  # format 1 has none
     roles: dict[str, tuple[str, ...]] = {}  # the columns that were given to `weight`, `count` and `describe`
+    distributions: Distributions | None = None  # format 1 has none
+    recovery: Recovery | None = None
     inputs: Any = msgspec.UNSET  # the files that it was fitted on, so that it is not saved over one; never stored
 
     @property
     def k(self) -> int:
         """The number of clusters."""
         return self.predictor.k
+
+    @property
+    def columns(self) -> list[str]:
+        """The input columns that the model needs. Those of a short model are in the order of their choice."""
+        if self.recovery is not None:
+            return list(self.recovery.columns)
+        return list(Known.of(self.schema).names)
 
     @cached_property
     def typical_sizes(self) -> dict[str, float]:
@@ -145,6 +166,53 @@ class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         without_inputs = msgspec.structs.replace(self, inputs=msgspec.UNSET)
         write_archive(without_inputs, path, FORMAT_VERSION)
 
+    def to_sql(self, table: str | Sequence[str], *, dialect: str = "postgres") -> str:
+        """Give one SELECT that labels the rows of a database's table as `predict` would.
+
+        Parameters
+        ----------
+        table : str or list of str
+            The table or view, such as "customers" or "sales.customers". A list gives the parts of a name that
+            itself holds a dot.
+        dialect : {"postgres", "duckdb", "sqlite"}, default="postgres"
+            The database. No extension is needed.
+
+        Returns
+        -------
+        str
+            A query for all the table's columns, and `cluster`, `confidence` and `cluster_name`. Its first lines say
+            which columns it expects.
+
+        Examples
+        --------
+        >>> import sqlite3
+        >>> import morula
+        >>> model = morula.cluster({"spend": [10, 12, 14, 80, 85]}, 2).rename(["Light", "Heavy"]).model
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE customers AS SELECT 90 AS spend")
+        >>> database.execute(model.to_sql("customers", dialect="sqlite")).fetchall()
+        [(90, 1, 1.0, 'Heavy')]
+        """
+        return select_statement(self.schema, self.space, self.predictor, self.names, table, dialect_named(dialect))
+
+    def to_excel(self, path: PathLike) -> None:
+        """Write a workbook that labels people by plain formulas: a form for one, and a sheet for many.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Where to write it, ending in .xlsx.
+
+        Examples
+        --------
+        >>> import morula
+        >>> morula.cluster(morula.example(300), 4).shorten(3).to_excel("typing.xlsx")
+        """
+        check_outputs(self.inputs or (), others=[path])
+        check_workbook_path(path)
+        with replacing(path) as scratch:
+            write_scoring_workbook(self.schema, self.space, self.predictor, self.names, scratch)
+
     def per_row(self, rows: Any, func: Callable[[Block], Array], n_jobs: int | None) -> Array:
         """Apply a function to new rows, block by block. `predict` and the estimators' methods are built on this.
 
@@ -167,6 +235,9 @@ class Model(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def __repr__(self) -> str:
         return f"<morula model: {self.method}, {self.k} clusters, {len(self.schema.fitted)} columns>"
 
+    def __str__(self) -> str:
+        return repr(self) if self.recovery is None else self.recovery.as_text(self.names)
+
 
 def load(path: PathLike) -> Model:
     """Open a model file. It holds only JSON and arrays of numbers, so nothing in it is ever run.
@@ -179,7 +250,8 @@ def load(path: PathLike) -> Model:
     Returns
     -------
     model : Model
-        It has the methods `predict`, `predict_proba` and `save`, and the attributes `k`, `names`, `sizes` and `method`.
+        It has the methods `predict`, `predict_proba`, `save`, `to_sql` and `to_excel`, and the attributes
+        `k`, `names`, `sizes`, `columns` and `method`.
 
     Raises
     ------
@@ -217,6 +289,7 @@ def _is_coherent(model: Model) -> bool:
         and all(battery.fits(len(space.scaled)) for battery in space.batteries)
         and len(model.names) == len(model.sizes) == model.k
         and (model.profile is None or model.profile.fits(schema, model.k))
+        and (model.distributions is None or (model.profile is not None and model.distributions.fits(schema)))
         and model.roles.keys() <= {"weight", "count", "describe"}
         and _is_coherent_schema(schema)
     )

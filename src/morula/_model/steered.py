@@ -15,7 +15,7 @@ class Scores(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     level_effects: Array  # (n_scores, n_codes)
     knots: Array  # (n_numbers, n_knots), rising
     knot_effects: Array  # (n_scores, n_numbers, n_knots): straight between knots, level beyond them, 0 for a blank
-    bounds: Array  # (n_scores, 2): each sum is clipped to the range of the outcome
+    bounds: Array  # (n_scores, 2): each sum is clipped to these
 
     def predict(self, block: Block, layout: Layout) -> Array:
         """Of shape (n_scores, n_rows), for a projected block."""
@@ -29,6 +29,15 @@ class Scores(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def appended_to(self, block: Block, layout: Layout) -> Block:
         return block._replace(numbers=np.vstack([block.numbers, self.predict(block, layout)]))
+
+    def fits(self, layout: Layout, numbers: int) -> bool:
+        n_scores = len(self.bounds)
+        return (
+            self.bounds.shape == (n_scores, 2)
+            and self.level_effects.shape == (n_scores, layout.offsets[-1])
+            and self.knots.shape == (numbers, max(1, self.knots.shape[-1]))
+            and self.knot_effects.shape == (n_scores, *self.knots.shape)
+        )
 
 
 class Steered(Predictor, frozen=True, tag="Steered"):
@@ -55,12 +64,6 @@ class Steered(Predictor, frozen=True, tag="Steered"):
         return self.with_centres(self.classes.select(clusters))
 
     def has_shapes_for(self, layout: Layout, numbers: int) -> bool:
-        scores = self.scores
-        n_scores = len(scores.bounds)
-        return (
-            scores.bounds.shape == (n_scores, 2)
-            and scores.level_effects.shape == (n_scores, layout.offsets[-1])
-            and scores.knots.shape == (numbers, max(1, scores.knots.shape[-1]))
-            and scores.knot_effects.shape == (n_scores, *scores.knots.shape)
-            and self.classes.has_shapes_for(layout, numbers + n_scores)
+        return self.scores.fits(layout, numbers) and self.classes.has_shapes_for(
+            layout, numbers + len(self.scores.bounds)
         )

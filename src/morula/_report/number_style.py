@@ -64,7 +64,7 @@ class NumberStyle(msgspec.Struct, frozen=True):
         if spread is None:
             if float(f"{value:.{_FULL_DIGITS}g}") != value and magnitude < 10**_COMPUTED_DIGITS:
                 value = float(f"{value:.{_COMPUTED_DIGITS}g}")
-            return f"{value:{',' * (magnitude >= _MIN_SEPARATED_VALUE)}.{_FULL_DIGITS}g}"
+            return f"{value:{',' if magnitude >= _MIN_SEPARATED_VALUE else ''}.{_FULL_DIGITS}g}"
         if not _MIN_FIXED_POINT_SPREAD < spread < _MAX_FIXED_POINT_SPREAD:
             return f"{value:,.{_EXTREME_DIGITS}g}"
         decimals = _decimals(min(spread, magnitude) if magnitude > spread / _NEGLIGIBLE_RATIO else spread)

@@ -28,7 +28,7 @@ _OPTION = re.compile(r"`(\w+=[^`]*)`")  # as a message names one
 def page(summary: Summary) -> str:
     blocks, n_unshown_blocks = page_blocks(summary)
     notes = [note for note, kind in zip(summary.notes, summary.note_kinds, strict=True) if kind not in _SAID_ELSEWHERE]
-    return _template().render(
+    return template("report.html").render(
         summary=summary,
         notes=notes,
         tags=arrange.tags(summary),
@@ -53,7 +53,7 @@ def _even_groups(k: int) -> list[range]:
 
 
 @cache
-def _template() -> "Template":
+def template(name: str) -> "Template":
     import jinja2
     from jinja2.runtime import Markup, escape  # type: ignore[attr-defined]
 
@@ -81,4 +81,4 @@ def _template() -> "Template":
         "MAP_HEIGHT": pictures.MAP_HEIGHT,
         "LOW_CONFIDENCE": LOW_CONFIDENCE,
     }
-    return environment.get_template("report.html")
+    return environment.get_template(name)

@@ -78,11 +78,12 @@ def _as_number(key: str) -> Value:
 
 
 def _option_sql(flag: Column, code: int) -> str:
+    cell = f"LOWER(TRIM(COALESCE({as_text(flag.question)}, '')))"
     if code == MISSING:
-        return lists_nothing(flag)
+        return lists_nothing(flag, cell)
     if code == FIRST_LEVEL:
-        return f"{lists_nothing(flag, negated=True)} AND NOT ({lists_option(flag)})"
-    return lists_option(flag)
+        return f"{lists_nothing(flag, cell, negated=True)} AND NOT ({lists_option(flag, cell)})"
+    return lists_option(flag, cell)
 
 
 def _range_sql(column: Column, bins: Bins, condition: Condition) -> str:

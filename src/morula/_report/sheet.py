@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+from morula._io.sheet import EXCEL_DAYS_AT_1970
 from morula._report.number_style import NumberStyle
 
 PERCENT = "0%"
 WHOLE = "#,##0"
 TWO_DECIMALS = "0.00"
 
-_EXCEL_DAYS_AT_1970 = 25_569
 _MAX_DECIMALS = 8
 _HEADER_HEIGHT = 64  # points: four lines
 _STYLES: dict[str, dict[str, Any]] = {
@@ -39,7 +39,7 @@ Entry: TypeAlias = Figure | Text | str | None
 
 def number_figure(value: float | None, style: NumberStyle) -> Figure:
     if style.is_date:
-        return Figure(None if value is None else value + _EXCEL_DAYS_AT_1970, "yyyy-mm-dd")
+        return Figure(None if value is None else value + EXCEL_DAYS_AT_1970, "yyyy-mm-dd")
     if style.decimals > _MAX_DECIMALS:
         return Figure(value, "0.00E+00")
     return Figure(value, f"{WHOLE}.{'0' * style.decimals}".rstrip("."))

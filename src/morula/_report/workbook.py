@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from morula._io.report_paths import TABLES_CATEGORY
+from morula._io.report_paths import OWN_CATEGORY
 from morula._io.sheet import new_workbook
 from morula._limits import MAX_TABLE_CELLS
 from morula._report import section_text
@@ -37,7 +37,7 @@ def write_tables(summary: Summary, path: Path) -> None:
             "`profile` has the figures."
         )
     with new_workbook(path) as book:
-        book.set_properties({"category": TABLES_CATEGORY})
+        book.set_properties({"category": OWN_CATEGORY})
         _overview(book, summary)
         _tables(book, summary)
         _numbers(book, summary)

@@ -5,7 +5,7 @@ from morula._table.levels import NO_VALUE
 from morula._table.numbers import looks_like_number
 from morula._table.schema import Column
 
-_AROUND_OPTIONS = " []{}'\"#"  # as in ['a', 'b'] and in a;#b
+AROUND_OPTIONS = " []{}'\"#"  # as in ['a', 'b'] and in a;#b
 
 
 def missing_codes(column: Column) -> list[float]:
@@ -23,20 +23,23 @@ def as_text(name: str) -> str:
     return f"CAST({identifier(name)} AS TEXT)"
 
 
-def lists_nothing(flag: Column, *, negated: bool = False) -> str:
-    """Whether the multi-select cell of this flag is a blank."""
-    spellings = sorted({*NO_VALUE, *flag.missing_values} - {"none"})
-    return is_in(f"LOWER(TRIM(COALESCE({as_text(flag.question)}, '')))", spellings, negated=negated)
+def blank_lists(flag: Column) -> list[str]:
+    """The spellings of a multi-select cell that is a blank. "None" is an answer."""
+    return sorted({*NO_VALUE, *flag.missing_values} - {"none"})
 
 
-def lists_option(flag: Column) -> str:
-    """Whether the multi-select cell of this flag has its option between two separators."""
-    mark = flag.separator[0]
-    cell, option = as_text(flag.question), flag.option
-    for character in _AROUND_OPTIONS.replace(mark, ""):
+def lists_nothing(flag: Column, cell: str, *, negated: bool = False) -> str:
+    """Whether a multi-select cell is a blank. `cell` is its text, trimmed, in lower case and never NULL."""
+    return is_in(cell, blank_lists(flag), negated=negated)
+
+
+def lists_option(flag: Column, cell: str) -> str:
+    """Whether such a cell has the flag's option between two separators."""
+    mark, option = flag.separator[0], flag.option
+    for character in AROUND_OPTIONS.replace(mark, ""):
         cell = f"REPLACE({cell}, {literal(character)}, '')"
         option = option.replace(character, "")
     for special in "!%_":
         option = option.replace(special, f"!{special}")
     pattern = literal(f"%{mark}{option}{mark}%")
-    return f"LOWER({literal(mark)} || {cell} || {literal(mark)}) LIKE LOWER({pattern}) ESCAPE '!'"
+    return f"({literal(mark)} || {cell} || {literal(mark)}) LIKE LOWER({pattern}) ESCAPE '!'"

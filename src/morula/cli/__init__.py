@@ -14,7 +14,7 @@ import click
 
 from morula._io.atomic import STOP_SIGNALS, all_or_none
 from morula._version import __version__
-from morula.cli import assign, cluster, compare, consensus, example, explain, inspect, rules
+from morula.cli import assign, cluster, compare, consensus, example, explain, export, inspect, rules
 from morula.cli.printing import silence_stdout, tell
 from morula.errors import MorulaError, MorulaWarning
 
@@ -39,7 +39,7 @@ class _Commands(click.Group):
                 super().invoke(context)
                 if _was_told_to_stop.is_set():  # some library swallowed the interrupt
                     raise KeyboardInterrupt
-            return
+            context.exit(context.meta.get("exit status", 0))  # only now, so that the outputs stand
         except BrokenPipeError:
             silence_stdout()
         except (MorulaError, OSError) as error:
@@ -72,7 +72,7 @@ def commands() -> None:
     """Explained, stable clusters for categorical, numeric and mixed tables."""
 
 
-for _module in (cluster, assign, inspect, explain, consensus, compare, rules, example):
+for _module in (cluster, assign, export, inspect, explain, consensus, compare, rules, example):
     commands.add_command(_module.command)
 
 

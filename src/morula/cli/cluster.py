@@ -8,7 +8,7 @@ import click
 from morula._methods.registry import METHODS
 from morula.cli import edits, options
 from morula.cli.printing import as_text, progress, show
-from morula.cli.saving import Outputs
+from morula.cli.saving import Outputs, prepare
 
 _NO_METHOD_OPTIONS = {"file", "table", "client", "sample_weight"}  # arguments that have no flag
 _ALSO_METHOD_OPTIONS = {"categorical", "numeric", "ignore", "n_jobs"}
@@ -37,6 +37,11 @@ _ALSO_METHOD_OPTIONS = {"categorical", "numeric", "ignore", "n_jobs"}
 @options.output_option
 @options.memberships_option
 @click.option("--model", metavar="FILE", help="Save the model, for `morula assign`.")
+@click.option(
+    "--shorten", type=int, metavar="N", help="Find the N columns that best recover the clusters; --model saves that."
+)
+@click.option("--include", multiple=True, metavar="COL", help="With --shorten, a column that must be in. Repeatable.")
+@click.option("--exclude", multiple=True, metavar="COL", help="With --shorten, a column that may not be. Repeatable.")
 @options.profile_options
 @options.truth_option
 @options.seed_option
@@ -66,8 +71,13 @@ def run(
     scheduler: str | None,
     memberships: bool,
     edits: list[tuple[str, Any]],
+    shorten: int | None = None,
+    include: tuple[str, ...] = (),
+    exclude: tuple[str, ...] = (),
     **given: Any,
 ) -> None:
+    if shorten is None and (include or exclude):
+        raise click.UsageError("--include and --exclude go with --shorten. To choose what is clustered, see --use.")
     outputs = Outputs(output, report, model, tables, memberships)
     with progress(), options.client_of(scheduler) as client:
         from morula._api.cluster import cluster
@@ -76,6 +86,18 @@ def run(
         with closing(cluster(file, client=client, **options.as_keywords(given))) as result:
             for method_name, argument in edits:
                 result = getattr(result, method_name)(argument)
-            outputs.save(result, names)
-            text = as_text(result, as_json)  # while the rows are at hand, for the ladder
+            prepare(result, names)
+            short = None if shorten is None else result.shorten(shorten, include=include, exclude=exclude)
+            outputs.save(result, short)
+            text = _as_text(result, short, as_json)  # while the rows are at hand, for the ladder
     show(text, as_json=False, on_stderr=output == "-")
+
+
+def _as_text(result: Any, short: Any, as_json: bool) -> str:
+    if short is None:
+        return as_text(result, as_json)
+    if as_json:
+        import msgspec  # only here, to spare the start-up
+
+        return as_text(result.to_dict() | {"recovery": msgspec.to_builtins(short.recovery)}, as_json)
+    return f"{result}\n\n{short}"

@@ -6,7 +6,7 @@ import click
 
 from morula.cli import options
 from morula.cli.printing import progress, show
-from morula.cli.saving import Outputs
+from morula.cli.saving import Outputs, prepare
 
 
 @click.command("explain")
@@ -34,5 +34,6 @@ def command(
 
         outputs.check(file)
         explanation = explain(file, client=client, **options.as_keywords(given))
-        outputs.save(explanation, names)
+        prepare(explanation, names)
+        outputs.save(explanation)
     show(explanation, as_json)

@@ -18,7 +18,7 @@ class Outputs(NamedTuple):
     def check(self, *paths: str | None) -> None:
         """Refuse bad paths before any work is done."""
         from morula._io.inputs import check_outputs, input_files
-        from morula._io.report_paths import check_report_path, check_tables_path
+        from morula._io.report_paths import check_report_path, check_workbook_path
         from morula._io.writers import is_folder, writer_for
 
         if self.memberships and self.rows is None:
@@ -29,25 +29,29 @@ class Outputs(NamedTuple):
         if self.report is not None:
             check_report_path(self.report)
         if self.tables is not None:
-            check_tables_path(self.tables)
+            check_workbook_path(self.tables)
         if self.rows is not None and self.rows != "-" and not is_folder(self.rows):
             writer_for(self.rows)
 
-    def save(self, result: Any, names: tuple[str, ...]) -> None:
-        """`names` are the values of --name."""
-        result.summary.command = command_line()
-        result.summary.notes = list(map(with_flags, result.summary.notes))
-        result.summary.advice = list(map(with_flags, result.summary.advice))
-        if names:
-            result.rename({cluster_key(key): name for key, name in pairs(names, "--name").items()})
+    def save(self, result: Any, model: Any = None) -> None:
+        """`model` is saved in place of the result's own."""
         if self.report is not None:
             result.report(self.report)
         if self.tables is not None:
             result.tables(self.tables)
         if self.model is not None:
-            result.save(self.model)
+            (model or result).save(self.model)
         if self.rows is not None:
             result.write(self.rows, memberships=self.memberships)
+
+
+def prepare(result: Any, names: tuple[str, ...]) -> None:
+    """Put the result in the command line's words, and apply the values of --name."""
+    result.summary.command = command_line()
+    result.summary.notes = list(map(with_flags, result.summary.notes))
+    result.summary.advice = list(map(with_flags, result.summary.advice))
+    if names:
+        result.rename({cluster_key(key): name for key, name in pairs(names, "--name").items()})
 
 
 def cluster_key(text: str) -> int | str:

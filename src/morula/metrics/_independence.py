@@ -135,6 +135,11 @@ def _pair_tests(groups: Array) -> tuple[Array, list[tuple[Array, Array]]]:
     ]
 
 
+def is_beyond_chance(statistic: float, degrees_of_freedom: int, level: float) -> bool:
+    """For one chi-squared statistic."""
+    return bool(_as_normal(np.array(statistic), np.array(degrees_of_freedom)) > -NormalDist().inv_cdf(level))
+
+
 def _is_significant(statistics: Array, degrees_of_freedom: Array, level: float) -> bool:
     """Whether the sum of the statistics is beyond chance, or the greatest is after Bonferroni's correction."""
     if not len(statistics):
