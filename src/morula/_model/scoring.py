@@ -52,6 +52,9 @@ class Language(Protocol):
 
     def when(self, condition: str, if_true: str, if_false: str) -> str: ...
 
+    def flag(self, condition: str) -> str:
+        """1 or 0, to multiply by."""
+
     def least(self, values: Sequence[str]) -> str: ...
 
     def greatest(self, values: Sequence[str]) -> str: ...
@@ -127,15 +130,13 @@ class _Writer:
         self.layout = layout
         self.constant = language.constant
         self.define = language.define
-
-    def flag(self, condition: str) -> str:
-        return self.language.when(condition, "1", "0")
+        self.flag = language.flag
 
     def features(self, schema: Schema, space: Space) -> tuple[list[str], list[_Number]]:
         """What `Space.project` gives, before any battery."""
         language = self.language
         language.begin_step(
-            "Each cell as a number, or as a code: 0 is an unknown answer, 1 a blank, and 2 the first level"
+            "Each cell as a number, or as a code: below 2 for a blank or an unknown answer, else its level"
         )
         names = [feature.column for feature in space.features]
         for feature in space.categorical:
@@ -158,7 +159,7 @@ class _Writer:
         language = self.language
         code = cell = cells[feature.column]
         if isinstance(feature, Bins):
-            passed = [self.flag(f"{cell} > {self.constant(edge)}") for edge in feature.edges]
+            passed = [language.when(f"{cell} > {self.constant(edge)}", "1", "0") for edge in feature.edges]
             code = language.when(language.is_present(cell), _sum([str(FIRST_LEVEL), *passed]), str(MISSING))
         elif isinstance(feature, OneOf):
             flags = [cells[name] for name in feature.columns]

@@ -22,14 +22,15 @@ _PREFIX = "m_"  # of every name that the query makes
 _OWN_NAME = re.compile(rf"\b{_PREFIX}\w+")
 _MAX_ARGUMENTS = 100  # SQLite's functions take at most 127
 _LINE_WIDTH = 116
-_BREAK = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|( )(?=\+ |WHEN |ELSE )""")  # a space outside any quotes
+_BREAK = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|( )(?=\+ (?!1])|WHEN |ELSE )""")  # a space outside any quotes
 
 
 class _Sql:
     """The `Language` of the three dialects."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, counts_blanks: bool) -> None:
         self.dialect = dialect
+        self.counts_blanks = counts_blanks
         self.steps: list[tuple[str, dict[str, str]]] = []
         self.columns: dict[str, Column] = {}  # those that it reads, by input name
 
@@ -55,9 +56,11 @@ class _Sql:
             ]
             return f"CASE {cell} {' '.join(levels)} ELSE {self.when(f'{cell} IS NULL', str(of_blank), str(UNSEEN))} END"
         codes = codes_by_spelling(column)
+        if not self.counts_blanks:  # a blank then costs what an unknown answer does
+            codes = {spelling: code for spelling, code in codes.items() if code != MISSING}
         cell = self.dialect.tidied(column.name, column.keep_case)
         if self.dialect.name == "duckdb":  # which would tidy the cell again for each WHEN
-            place = f"COALESCE(LIST_POSITION([{', '.join(map(literal, codes))}], {cell}), 0)"
+            place = f"GREATEST(LIST_POSITION([{', '.join(map(literal, codes))}], {cell}), 0)"
             return f"[{', '.join(map(str, [UNSEEN, *codes.values()]))}][{place} + 1]"
         whens = " ".join(f"WHEN {literal(spelling)} THEN {code}" for spelling, code in codes.items())
         return f"CASE {cell} {whens} ELSE {UNSEEN} END"
@@ -77,6 +80,11 @@ class _Sql:
 
     def when(self, condition: str, if_true: str, if_false: str) -> str:
         return f"CASE WHEN {condition} THEN {if_true} ELSE {if_false} END"
+
+    def flag(self, condition: str) -> str:
+        if self.dialect.name == "duckdb":  # where an integer would be converted again at each use
+            return f"CAST({condition} AS DOUBLE)"
+        return self.when(condition, "1", "0")
 
     def least(self, values: Sequence[str]) -> str:
         return self._call("MIN" if self.dialect.name == "sqlite" else "LEAST", values)
@@ -115,7 +123,7 @@ def select_statement(
     table: str | Sequence[str],
     dialect: Dialect,
 ) -> str:
-    sql = _Sql(dialect)
+    sql = _Sql(dialect, space.counts_blanks)
     cluster, confidence = score(sql, schema, space, predictor)
     if schema.row_filter is not None:
         _, cells = sql.steps[0]

@@ -103,6 +103,9 @@ class _Formulas:
     def when(self, condition: str, if_true: str, if_false: str) -> str:
         return f"IF({condition},{if_true},{if_false})"
 
+    def flag(self, condition: str) -> str:
+        return self.when(condition, "1", "0")
+
     def least(self, values: Sequence[str]) -> str:
         return f"MIN({self._arguments(values)})"
 

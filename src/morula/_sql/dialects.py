@@ -24,7 +24,8 @@ class Dialect(NamedTuple):
 
         `kept` is a character that is not taken for a space.
         """
-        text = f"COALESCE({as_text(name)}, '')"
+        # DuckDB evaluates a function once for each distinct word of a column, but COALESCE once for each row.
+        text = f"CONCAT({identifier(name)})" if self.name == "duckdb" else f"COALESCE({as_text(name)}, '')"
         for space in (code for code in _SPACES if chr(code) != kept):
             text = f"REPLACE({text}, {'CHAR' if self.name == 'sqlite' else 'CHR'}({space}), ' ')"
         text = f"TRIM(REPLACE(REPLACE({text}, '   ', ' '), '  ', ' '))"
