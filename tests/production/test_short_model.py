@@ -54,7 +54,7 @@ def test_the_logit_is_scikit_learns():
     features, weights = rng.normal(size=(300, 4)), rng.uniform(0.5, 2, 300)
     labels = (features[:, :3] + rng.gumbel(size=(300, 3))).argmax(axis=1)
     design = np.column_stack([np.ones(300), features])
-    coefficients, _ = typing_tool._fit(design, labels, weights, np.zeros((5, 3)), 200)
+    coefficients, _ = typing_tool._fit(design, np.eye(3)[labels], weights, np.zeros((5, 3)), 200)
     expected = LogisticRegression(C=1 / typing_tool._PENALTY, fit_intercept=False, tol=1e-10).fit(
         design, labels, weights
     )

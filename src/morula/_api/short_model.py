@@ -39,17 +39,18 @@ def short_model(table: Table, model: Model, labeller: Labeller, n: Any, include:
     block, counts = table.rows.sample_with_counts(_MAX_ROWS)
     block = block._replace(weights=block.row_weights / counts.clip(1)).take(np.repeat(np.arange(block.size), counts))
     labels = labeller(block).labels
+    memberships = labeller.predictor.memberships(labeller.space.project(block))
 
     _, space, rows = _on_columns(table.schema, names, block)
     features_of: dict[str, list[int]] = {name: [] for name in names}
     for index, feature in enumerate(space.features):
         features_of[table.schema.by_name[feature.column].input_name].append(index)
-    sample = Sample(space.project(rows), space.layout, labels, model.k)
+    sample = Sample(space.project(rows), space.layout, labels, memberships)
     choice = choose_questions(sample, list(features_of.values()), int(n), n_forced, table.rows.threads)
     chosen = tuple(names[index] for index in choice.order)
 
     schema, space, rows = _on_columns(table.schema, chosen, block)
-    predictor = fit_logit(Sample(space.project(rows), space.layout, labels, model.k))
+    predictor = fit_logit(Sample(space.project(rows), space.layout, labels, memberships))
     own_labels = predictor.labels(space.project(rows))
     shares = np.bincount(own_labels, rows.weights, model.k) / rows.weights.sum()
     return msgspec.structs.replace(

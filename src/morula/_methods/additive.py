@@ -13,7 +13,6 @@ from morula._numeric import safe_divide
 from morula._types import Array
 
 _KNOT_QUANTILES = np.linspace(0, 1, 7)
-_SLOPE_SCALE = 0.3  # of the standardised number itself beside its ramps, which sets how firmly each is shrunk
 _MAX_LEVELS = 50  # the commonest of a column have an effect
 
 
@@ -40,10 +39,13 @@ def level_features(block: Block, layout: Layout, column: int) -> Features:
     return Features(effects[:, codes], effects)
 
 
-def ramp_features(numbers: Array, weights: Array, knots: Array) -> Features:
-    """The number itself, and for each pair of neighbouring knots a ramp from 0 to 1."""
+def ramp_features(numbers: Array, weights: Array, knots: Array, slope_scale: float) -> Features:
+    """The number itself, and for each pair of neighbouring knots a ramp from 0 to 1.
+
+    The greater `slope_scale` is, the less a penalty shrinks the first beside the others.
+    """
     ramps = knots >= np.unique(knots)[1:, None]
-    effects = np.vstack([_SLOPE_SCALE * knots, ramps])
+    effects = np.vstack([slope_scale * knots, ramps])
     present = ~np.isnan(numbers)
     values = np.array([np.interp(numbers[present], knots, at_knots) for at_knots in effects])
     means = safe_divide(values @ weights[present], weights[present].sum())[:, None]

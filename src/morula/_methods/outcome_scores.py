@@ -11,6 +11,7 @@ from morula._model.layout import Layout
 from morula._model.steered import Scores
 from morula._types import Array
 
+_SLOPE_SCALE = 0.3
 _MAX_FEATURES = 600  # past this, only the most relevant columns have effects
 _PENALTIES = 10 ** np.arange(-1, 4.1, 0.5)
 _MAX_LEVERAGE = 0.999
@@ -52,7 +53,7 @@ def _features_by_column(block: Block, layout: Layout, knots: Array, centred: Arr
             by_column[column] = level_features(block, layout, column)
         else:
             number = column - layout.n_categorical
-            by_column[column] = ramp_features(block.numbers[number], block.weights, knots[number])
+            by_column[column] = ramp_features(block.numbers[number], block.weights, knots[number], _SLOPE_SCALE)
         n_features += len(by_column[column].values)
         if n_features >= _MAX_FEATURES:
             break

@@ -59,9 +59,11 @@ class _Sql:
         if not self.counts_blanks:  # a blank then costs what an unknown answer does
             codes = {spelling: code for spelling, code in codes.items() if code != MISSING}
         cell = self.dialect.tidied(column.name, column.keep_case)
-        if self.dialect.name == "duckdb":  # which would tidy the cell again for each WHEN
-            place = f"GREATEST(LIST_POSITION([{', '.join(map(literal, codes))}], {cell}), 0)"
-            return f"[{', '.join(map(str, [UNSEEN, *codes.values()]))}][{place} + 1]"
+        if self.dialect.name == "duckdb":
+            # With functions alone, and no CASE or COALESCE, it scores each distinct word once and not each row.
+            place = f"CONCAT(LIST_POSITION([{', '.join(map(literal, codes))}], {cell}))"  # '' if there is none
+            places = ", ".join(literal(str(number or "")) for number in range(len(codes) + 1))
+            return f"[{', '.join(map(str, [UNSEEN, *codes.values()]))}][LIST_POSITION([{places}], {place})]"
         whens = " ".join(f"WHEN {literal(spelling)} THEN {code}" for spelling, code in codes.items())
         return f"CASE {cell} {whens} ELSE {UNSEEN} END"
 
