@@ -1,6 +1,6 @@
 """Examples, outcomes and later waves for the quality page, and what edits cost for the speed page."""
 
-import time
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 import morula
 from benchmarks.pages import table, with_error
 from benchmarks.tables import DATA, as_words, labelled_tables, planted_codes, planted_numbers
+from benchmarks.timing import timed
 from morula.metrics import adjusted_rand
 
 MAX_ROWS = 2_000
@@ -136,9 +137,8 @@ def waves():
 
 
 def _seconds(function, *arguments):
-    start = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - start, result
+    """Of the first call, since a result keeps what it has worked out."""
+    return timed(partial(function, *arguments), patience=0, warm=False)
 
 
 def _cost_ratios(data):

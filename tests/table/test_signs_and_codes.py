@@ -75,8 +75,9 @@ def test_a_model_knows_its_currency():
     table = two_groups().with_columns(u=pl.format("${}", "u"))
     model = morula.cluster(table, 2).model
     assert not morula.assign(model, table.with_columns(pl.col("u").str.replace("$", "USD ", literal=True))).notes
-    (note,) = morula.assign(model, table.with_columns(pl.col("u").str.replace("$", "¥", literal=True))).notes
-    assert "is not a number" in note
+    in_yen = morula.assign(model, table.with_columns(pl.col("u").str.replace("$", "¥", literal=True)))
+    assert any("is not a number" in note for note in in_yen.notes)
+    assert in_yen.drifted == ["u"]
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ _MIN_NEW_LEVELS = 0.05
 _MIN_OUTSIDE = 0.05  # of a number's usual range
 _MIN_SHIFT = 0.15  # that would have to move to another level or range
 
+_MIN_ANSWERS = 10  # fewer have no distribution to speak of
 _MAX_GROUPS = 20  # the rarer levels of a column are compared as one
 _CONSTANT_SHARE = 0.99
 _MIN_UNIT_RATIO = 1.5  # of the means, and in either direction
@@ -129,6 +130,8 @@ def _of_new_levels(column: Column, counts: _Cells, level: float) -> ColumnDrift 
 def _shift(column: Column, counts: _Cells, level: float) -> float:
     """The share of the answers that has moved, or 0 if that is too small or may be chance."""
     before, now = (one[FIRST_LEVEL:] for one in counts)
+    if not before.any() or round(now.sum()) < _MIN_ANSWERS:
+        return 0.0
     if not column.has_levels:
         outside_before, outside_now, differs = _share_change(_Cells(before, now), lambda one: one[0] + one[-1], level)
         outside = outside_now - outside_before if differs else 0.0
@@ -136,8 +139,6 @@ def _shift(column: Column, counts: _Cells, level: float) -> float:
         outside = 0.0
         rare = np.argsort(-(before + now), kind="stable")[_MAX_GROUPS:]
         before, now = (np.append(np.delete(one, rare), one[rare].sum()) for one in (before, now))
-    if not before.any() or not now.any():
-        return 0.0
     moved = float(np.abs(before / before.sum() - now / now.sum()).sum() / 2)
     has_lost_variety = now.max() == now.sum() and moved >= _MIN_OUTSIDE
     is_large = moved >= _MIN_SHIFT or has_lost_variety

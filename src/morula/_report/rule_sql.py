@@ -9,14 +9,13 @@ from morula._model.features import Bins
 from morula._report.profile_space import ProfileSpace
 from morula._report.rules import Condition
 from morula._sql.cells import as_text, lists_nothing, lists_option, missing_codes
+from morula._sql.spellings import TRUTH_WORDS
 from morula._sql.text import TRUE, identifier, is_in, literal
 from morula._table.cells import Value
 from morula._table.dates import EPOCH
 from morula._table.levels import level_key
 from morula._table.schema import Column
 from morula._table.table import Table
-
-_TRUTH_WORDS = {"1": "true", "0": "false"}  # by level key
 
 
 def rule_sql(table: Table, profile_space: ProfileSpace, rule: list[Condition]) -> str:
@@ -60,7 +59,7 @@ def _spelt_as(column: Column, cells: Collection[Value | None], codes: Sequence[i
 
     all_values = [*column.shown_levels, *(cell for cell in cells if cell is not None)]
     are_words = [isinstance(value, str) for value in all_values]
-    is_true_or_false = any(str(value).strip().lower() in _TRUTH_WORDS.values() for value in all_values)
+    is_true_or_false = any(str(value).strip().lower() in TRUTH_WORDS.values() for value in all_values)
     if len(set(are_words)) <= 1 and not is_true_or_false:
         return is_in(identifier(column.name), sorted(values, key=str), negated=negated)
     # A database may hold such a column as text, as numbers or as truth values, so it is compared as text.
@@ -68,8 +67,8 @@ def _spelt_as(column: Column, cells: Collection[Value | None], codes: Sequence[i
     for key in map(level_key, values):
         if key.lstrip("-").isdecimal():
             texts += [key, f"{key}.0"]
-        if key in _TRUTH_WORDS:
-            texts.append(_TRUTH_WORDS[key])
+        if key in TRUTH_WORDS:
+            texts.append(TRUTH_WORDS[key])
     return is_in(as_text(column.name), sorted(texts), negated=negated)
 
 

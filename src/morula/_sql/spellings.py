@@ -7,7 +7,7 @@ from morula._table.cells import Value
 from morula._table.levels import MISSING_SPELLINGS, level_key
 from morula._table.schema import Column
 
-_TRUTH_WORDS = {"1": "true", "0": "false"}
+TRUTH_WORDS = {"1": "true", "0": "false"}  # by level key
 
 
 def codes_by_spelling(column: Column) -> dict[str, int]:
@@ -31,8 +31,8 @@ def spellings_of(value: Value, keep_case: bool = False) -> Iterable[str]:
     spellings = [_tidied(text, keep_case), key]
     if key.lstrip("-").isdecimal():
         spellings.append(f"{key}.0")
-    if key in _TRUTH_WORDS:
-        spellings += [_TRUTH_WORDS[key], _TRUTH_WORDS[key].title()][: 1 + keep_case]
+    if key in TRUTH_WORDS:
+        spellings += [TRUTH_WORDS[key], TRUTH_WORDS[key].title()][: 1 + keep_case]
     if not text.isascii() and not keep_case:  # SQLite lowers only A to Z, and so does PostgreSQL in some locales
         spellings += [one.encode().lower().decode() for one in (text, text.upper(), text.title(), text.capitalize())]
     return [spelling for spelling in dict.fromkeys(spellings) if "\0" not in spelling]
