@@ -54,7 +54,10 @@ class _Sql:
                 f"WHEN {self.constant(float(level))} THEN {code}"
                 for code, level in enumerate(column.levels, FIRST_LEVEL)
             ]
-            return f"CASE {cell} {' '.join(levels)} ELSE {self.when(f'{cell} IS NULL', str(of_blank), str(UNSEEN))} END"
+            otherwise = str(UNSEEN)
+            if self.counts_blanks or of_blank != MISSING:
+                otherwise = self.when(f"{cell} IS NULL", str(of_blank), otherwise)
+            return f"CASE {cell} {' '.join(levels)} ELSE {otherwise} END"
         codes = codes_by_spelling(column)
         if not self.counts_blanks:  # a blank then costs what an unknown answer does
             codes = {spelling: code for spelling, code in codes.items() if code != MISSING}

@@ -42,6 +42,8 @@ class Dialect(NamedTuple):
         else:
             number = f"NULLIF(CAST({name} AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
         codes = missing_codes(column)
+        if len(codes) == 1:
+            return f"NULLIF({number}, {literal(codes[0])})"
         return f"CASE WHEN {is_in(f'({number})', codes, negated=True)} THEN {number} END" if codes else number
 
     def days(self, name: str) -> str:
