@@ -37,7 +37,8 @@ def nearest_mode(codes: Array, modes: Array, first_level: int) -> Array:
                     matches[i] += byte_matches[i]
                     byte_matches[i] = 0
             for i in range(n_rows):
-                best_labels[i] = np.uint16(j) if matches[i] > best_matches[i] else best_labels[i]
+                # j only grows, so a maximum does for a conditional store, which is slow before AVX-512.
+                best_labels[i] = max(best_labels[i], np.uint16(j * (matches[i] > best_matches[i])))
                 best_matches[i] = max(best_matches[i], matches[i])
                 matches[i] = 0
         for i in range(n_rows):

@@ -142,15 +142,17 @@ def look_up(codes: Array, table: Array, out: Array) -> None:
         for i in range(len(codes)):
             out[i] = table[codes[i]]
         return
-    # A comparison runs on many codes at once; indexing does not.
+    # A comparison runs on many codes at once; indexing does not. Before AVX-512, nor does a conditional store of bytes.
     for start in range(0, len(codes), _LOOK_UP_ROWS):
         tile_codes = codes[start : start + _LOOK_UP_ROWS]
         tile_out = out[start : start + _LOOK_UP_ROWS]
+        for i in range(len(tile_out)):
+            tile_out[i] = 0
         for index in range(len(table)):
             code = codes.dtype.type(index)
             value = table[index]
             for i in range(len(tile_codes)):
-                tile_out[i] = value if tile_codes[i] == code else tile_out[i]
+                tile_out[i] += value * (tile_codes[i] == code)
 
 
 @kernel
