@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -62,3 +64,23 @@ def test_the_embedding_equals_the_singular_vectors():
     exact /= np.linalg.norm(exact, axis=1, keepdims=True)
     points = embedding(partitions, np.ones(200), 3, rng)
     assert np.allclose(points @ points.T, exact @ exact.T, atol=1e-6)
+
+
+def test_members_with_large_tables_take_turns_and_give_the_same_labels(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = {"x": rng.normal(size=20_000) + np.arange(20_000) % 3 * 4, "y": rng.normal(size=20_000)}
+    X["product"] = np.char.add("p", rng.integers(8_000, size=20_000).astype(str))
+
+    def labels_and_peak():
+        tracemalloc.start()
+        labels = morula.AutoCluster(3, categorical="product", random_state=0, n_jobs=1).fit(X).labels_
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return labels, peak
+
+    morula.AutoCluster(3, categorical="product", n_init=2).fit(X)  # loads the kernels
+    in_turn, low_peak = labels_and_peak()
+    monkeypatch.setattr("morula._methods.auto_ensemble._MAX_CELLS_IN_STEP", np.inf)
+    in_step, high_peak = labels_and_peak()
+    assert np.array_equal(in_turn, in_step)
+    assert low_peak < high_peak / 3

@@ -6,7 +6,6 @@ docs/default-method.md gives the reasons for each step.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -28,6 +27,7 @@ from morula._methods.em import (
 )
 from morula._methods.lloyd import Means, Solution, best_solution, lloyd
 from morula._methods.seeding import plus_plus
+from morula._methods.single_rule import FitRule, as_one_job
 from morula._model.binning import weighted_quantiles
 from morula._model.centres import Centres
 from morula._model.layout import Layout
@@ -61,6 +61,7 @@ _MAX_SPARE_CLUSTERS = 21  # a member has up to k + 1 spare clusters, and no more
 _VALLEY_EMPHASIS = 10  # a start that favours one column adds this multiple of all the weights to that column's
 _START_ITER = 3  # iterations of k-means before EM
 _WHITENED_SHARE = 0.25  # of the starts of mixtures with covariances
+_MAX_CELLS_IN_STEP = 20_000  # levels x k
 _MEMBER_ITER = 15
 _EM_TOLERANCE = 4e-3
 _KMEANS_TOLERANCE = 1e-3  # for the consensus too
@@ -109,7 +110,7 @@ class Ensemble:
         system.add("trim", self.trim)
         for index in range(members):
             kind = kinds[index % len(kinds)]
-            member = system.add(f"member{index + 1}", kind, inside=kind.__name__)
+            member = system.add(f"member{index + 1}", self.within_memory(kind, self.k), inside=kind.__name__)
             system.connect("trim", member)
         system.add("consensus", self.consensus, inside=subsystems, from_parents=True)
         system.connect("trim", "consensus")
@@ -117,7 +118,12 @@ class Ensemble:
         system.connect("consensus", "model")
         return system
 
-    def _member_kinds(self) -> list[Callable[[Cell], Steps[list[Array]]]]:
+    def within_memory(self, rule: FitRule, k: int) -> FitRule:
+        """Membranes that advance in step all hold their tables at once, so those with large tables take turns."""
+        n_cells = self.prepared.space.layout.offsets[-1] * k
+        return partial(as_one_job, rule) if n_cells > _MAX_CELLS_IN_STEP else rule
+
+    def _member_kinds(self) -> list[FitRule]:
         """The rules that members take in turn."""
         if self.prepared.mixture.correlated:
             return [self.own_shape, self.common_shape, self.own_shape, self.common_shape, self.latent_class]

@@ -117,7 +117,7 @@ class Chooser:
         system.add("curve", self.curve)
         system.connect("trim", "curve")
         for number in range(1, _N_PATHS + 1):
-            path = system.add(f"path{number}", self.path, inside="curve")
+            path = system.add(f"path{number}", self.ensemble.within_memory(self.path, self.max_k), inside="curve")
             system.connect("trim", path)
         return system
 

@@ -1,8 +1,6 @@
 """A fit with the sample that it came from, which is all that is needed to go on from it."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,9 +13,7 @@ from morula._methods.seeding import plus_plus
 from morula._model.centres import Centres, Predictor
 from morula._model.space import Space
 from morula._types import Array
-from morula.membranes import Cell, PSystem, Steps, run, together, watching
-
-T = TypeVar("T")
+from morula.membranes import Steps, together
 
 _N_STARTS = 6
 _MAX_ITER = 30
@@ -35,19 +31,6 @@ class Clustering:
     def labels(self, block: Block) -> Array:
         """For a block of the table."""
         return self.predictor.labels(self.space.project(block))
-
-
-def run_alone(steps: Steps[T], threads: int = 1) -> T:
-    """The result of one rule, run as a system of its own that no progress bar follows."""
-    system = PSystem(output="fit")
-    system.add("fit", partial(_as_rule, steps))
-    with watching(lambda trace: None):
-        result: T = run(system, n_jobs=threads).objects[0]
-    return result
-
-
-def _as_rule(steps: Steps[Any], cell: Cell) -> Steps[list[Any]]:
-    return [(yield from steps)]
 
 
 def best_of_starts(rows: Rows, family: Mixture, k: int, rng: np.random.Generator) -> Steps[Solution[Centres]]:

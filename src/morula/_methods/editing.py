@@ -8,8 +8,9 @@ import numpy as np
 
 from morula._blocks.threads import ordered_map
 from morula._methods.auto_mixture import family_of
-from morula._methods.clustering import Clustering, best_of_starts, projected_rows, run_alone
+from morula._methods.clustering import Clustering, best_of_starts, projected_rows
 from morula._methods.matching import NO_PARTNER, overlaps, partners
+from morula._methods.single_rule import run_alone
 from morula._methods.stability import Refits
 from morula._model.edited import Merge, Split, fit_and_edits, with_edit
 from morula._types import Array

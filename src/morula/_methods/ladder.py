@@ -8,10 +8,11 @@ import numpy as np
 from morula._blocks.block import Block
 from morula._blocks.threads import ordered_map
 from morula._methods.base import MixtureSample
-from morula._methods.clustering import Clustering, run_alone
+from morula._methods.clustering import Clustering
 from morula._methods.editing import Tested
 from morula._methods.em import Mixture, fit_em, from_labels
 from morula._methods.matching import kept_numbers, overlaps
+from morula._methods.single_rule import run_alone
 from morula._model.centres import Centres
 from morula._numeric import safe_divide
 from morula._types import Array

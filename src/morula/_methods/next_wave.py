@@ -14,10 +14,11 @@ from morula._blocks.rows import Rows
 from morula._methods.auto import AutoClusterMethod
 from morula._methods.auto_mixture import family_of
 from morula._methods.base import Method, SearchResult
-from morula._methods.clustering import Clustering, best_of_starts, run_alone
+from morula._methods.clustering import Clustering, best_of_starts
 from morula._methods.editing import Tested, edited
 from morula._methods.em import Mixture, free_parameters, from_labels
 from morula._methods.latent_class import LatentClassMethod
+from morula._methods.single_rule import run_alone
 from morula._methods.stability import refit_on_halves
 from morula._model.centres import Centres, Predictor
 from morula._model.edited import Split, Unedited, fit_and_edits, with_edit

@@ -16,10 +16,11 @@ from morula._messages import Note
 from morula._methods.auto import AutoClusterMethod
 from morula._methods.auto_k import Suggestion
 from morula._methods.base import MixtureSample, SearchResult
-from morula._methods.clustering import Clustering, best_of_starts, run_alone
+from morula._methods.clustering import Clustering, best_of_starts
 from morula._methods.em import fit_keeping_classes
 from morula._methods.ladder import step_towards
 from morula._methods.outcome_scores import FittedScores, fit_scores
+from morula._methods.single_rule import run_alone
 from morula._model.binning import weighted_quantiles
 from morula._model.space import Space
 from morula._model.steered import Scores, Steered
