@@ -270,3 +270,10 @@ def test_the_short_way_for_integer_arrays_equals_the_long_way(columns, levels, d
     X[5, 1] = 2
     with pytest.warns(MorulaWarning, match="1 unseen value, first 2 on row 6"):
         assert np.array_equal(model.transform(X), model.transform(X.astype(float)))
+
+
+@pytest.mark.parametrize("seed", [0, 10, *range(1, 5)])  # EM alone stops in a poor optimum from the first two
+def test_one_start_of_latent_classes_finds_planted_groups(seed):
+    X, truth = planted_codes(50_000, seed=31)
+    fitted = morula.LatentClass(8, n_init=1, random_state=seed, categorical=range(20)).fit(X)
+    assert adjusted_rand(truth, fitted.labels_) > 0.99

@@ -12,6 +12,7 @@ from morula._methods.em import Mixture, fit_em, soft_start, with_k_classes
 from morula._methods.lloyd import Means, Solution, best_solution
 from morula._methods.multistart import MultiStart, initial_rows, search_sample
 from morula._methods.options import PositiveInt, Tolerance
+from morula._methods.split_merge import split_and_merge
 from morula._model.centres import Centres
 from morula._model.space import Space, build_space, column_weights, is_continuous
 from morula._table.schema import Schema
@@ -38,20 +39,27 @@ class LatentClassSearch:
     k: int
     max_iter: int
     tolerance: float
+    has_given_centres: bool
+
+    @property
+    def start_tolerance(self) -> float:
+        return max(self.tolerance, _START_TOLERANCE)
 
     def start(self, cell: Cell) -> Steps[list[Solution[Centres]]]:
         sample = search_sample(cell.data, self.k)
         seeds = yield from initial_rows(self.space, self.k, cell)
         means = Means.empty(self.space.layout, self.space.weights).append(seeds)
         centres = yield from soft_start(sample, self.family, means)
-        tolerance = max(self.tolerance, _START_TOLERANCE)
-        solution = yield from fit_em(sample, self.family, centres, self.max_iter, tolerance)
+        solution = yield from fit_em(sample, self.family, centres, self.max_iter, self.start_tolerance)
         return [solution]
 
     def choose(self, cell: Cell) -> Steps[list[Solution[Centres]]]:
         rows: Rows = cell.data
-        centres = best_solution(cell.objects).by_size().centres
-        solution = yield from fit_em(rows, self.family, centres, self.max_iter, self.tolerance)
+        best = best_solution(cell.objects)
+        if not self.has_given_centres:
+            sample = search_sample(rows, self.k)
+            best = yield from split_and_merge(sample, self.family, best, self.max_iter, self.start_tolerance)
+        solution = yield from fit_em(rows, self.family, best.by_size().centres, self.max_iter, self.tolerance)
         solution = yield from with_k_classes(rows, self.family, solution, self.k)
         return [solution]
 
@@ -69,7 +77,8 @@ class LatentClassMethod(MultiStart):
         weights = column_weights(schema, self.column_weights)
         space = build_space(schema, rows, weights, as_number=is_continuous, missing=self.missing)
         rows = rows.view(space.project)
-        search = LatentClassSearch(space, self._family(space, rows), self._fixed_k(), self.max_iter, self.tol)
+        family = self._family(space, rows)
+        search = LatentClassSearch(space, family, self._fixed_k(), self.max_iter, self.tol, self._has_given_centres)
         system = self._system(schema, space, search.start, search.choose)
         outcome = self._run(system, rows)
         (solution,) = outcome.objects
@@ -78,7 +87,7 @@ class LatentClassMethod(MultiStart):
             space=space,
             predictor=solution.centres,
             notes=() if converged else (self._not_converged_note(),),
-            mixture=self._mixture(search.family, rows),
+            mixture=self._mixture(family, rows),
             system=system,
             trace=outcome.trace,
             log_likelihood=_log_likelihood(space, solution),
