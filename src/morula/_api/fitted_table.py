@@ -18,7 +18,7 @@ from morula._limits import MAX_LADDER_STEPS
 from morula._methods.base import Method
 from morula._methods.clustering import Clustering
 from morula._methods.editing import Tested
-from morula._methods.fit import FitResult, far_cost_and_profile
+from morula._methods.fit import FitResult, far_cost
 from morula._methods.ladder import Ladder
 from morula._methods.next_wave import NextWaveMethod, NextWaveResult
 from morula._methods.stability import refit_on_halves, stability
@@ -93,13 +93,14 @@ class FittedTable:
         summary = summarised.summary
         _apply_names(summary, names)
 
-        far_cost, _ = far_cost_and_profile(table.schema, fit.space, fit.predictor, table.rows.unique_if_few())
+        sample = table.rows.unique_if_few().small_sample().gather()
+        _, costs = fit.predictor.nearest(fit.space.project(sample))
         model = msgspec.structs.replace(
             self._model,
             predictor=fit.predictor,
             names=tuple(cluster.name for cluster in summary.clusters),
             sizes=tuple((summarised.weight_sums * table.weight_unit).tolist()),
-            far_cost=far_cost,
+            far_cost=far_cost(costs, sample.weights),
             renamed=bool(names),
             profile=summarised.training_profile,
         )

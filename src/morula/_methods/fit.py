@@ -80,7 +80,8 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> FitResult
     else:
         predictor, counts = _number_own_labels(space, search.predictor, search.own_labels, table.rows.gather())
 
-    far_cost, profile = far_cost_and_profile(table.schema, space, predictor, rows)
+    sample = rows.small_sample().gather()
+    sample_labels, sample_costs = predictor.nearest(space.project(sample))
     model = Model(
         method=method._name,
         schema=table.schema.for_prediction(),
@@ -88,8 +89,8 @@ def fit(method: Method, table: Table, *, keep_labels: bool = False) -> FitResult
         predictor=cast(Any, predictor),
         names=tuple(f"Cluster {number}" for number in range(predictor.k)),
         sizes=tuple((counts.sizes * table.weight_unit).tolist()),
-        far_cost=far_cost,
-        profile=profile,
+        far_cost=far_cost(sample_costs, sample.weights),
+        profile=TrainingProfile.of_rows(table.schema, sample, sample_labels, predictor.k),
         roles=table.roles,
         distributions=Distributions.of_sample(table.schema, _unweighted_sample(table.rows, rows)),
         inputs=table.inputs or msgspec.UNSET,
@@ -142,14 +143,9 @@ def _one_cluster() -> SearchResult:
     return SearchResult(space=Space(()), predictor=predictor)
 
 
-def far_cost_and_profile(
-    schema: Schema, space: Space, predictor: Predictor, rows: Rows
-) -> tuple[float, TrainingProfile]:
-    """What a model keeps of its training rows, from a sample of them."""
-    sample = rows.small_sample().gather()
-    labels, costs = predictor.nearest(space.project(sample))
-    far_cost = float(weighted_quantiles(costs, sample.weights, np.array([_FAR_QUANTILE]))[0])
-    return far_cost, TrainingProfile.of_rows(schema, sample, labels, predictor.k)
+def far_cost(costs: Array, weights: Array) -> float:
+    """The cost above which a row is far from every cluster, from those of a sample of the training rows."""
+    return float(weighted_quantiles(costs, weights, np.array([_FAR_QUANTILE]))[0])
 
 
 def _unweighted_sample(all_rows: Rows, fitted_rows: Rows) -> Block:
