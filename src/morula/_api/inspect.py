@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from morula._api.options import column_options_among, file_options_among
-from morula._api.typed_frame import frame_columns, typed_frame
+from morula._api.typed_frame import frame_columns, typed_series
 from morula._io.atomic import PathLike
 from morula._io.columns_file import write_columns_file
 from morula._io.inputs import check_outputs, input_files
@@ -95,7 +95,7 @@ class _Preview(NamedTuple):
 
 
 def _preview(columns: Sequence[Column], plans: Sequence[ColumnPlan], index: int, part: Part) -> _Preview:
-    frame = typed_frame(columns, plans, index, part)
+    frame = pl.DataFrame(typed_series(columns, plans, index, part))
     return _Preview(frame.columns, list(frame.null_count().row(0)), list(map(_first_values, frame.iter_columns())))
 
 

@@ -1,7 +1,6 @@
 """`morula.read`: a table as morula understands it."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -15,12 +14,10 @@ from morula._api.options import (
     file_options_among,
     refuses_unknown_options,
 )
-from morula._api.typed_frame import frame_columns, in_final_type, typed_frame
+from morula._api.typed_frame import typed_frame
 from morula._io.atomic import PathLike
 from morula._io.read import opened
 from morula._messages import warn
-from morula._table.conform import conformed
-from morula._table.source import part_jobs
 from morula._table.table import build_selected_table
 
 
@@ -130,13 +127,6 @@ def read(
     column_options = replace(column_options_among(arguments), keep_personal=True)
     with opened(table, file_options_among(arguments)) as given:
         typed, selection = build_selected_table(given.source, column_options, given.backend)
-        frame_schema, plans = frame_columns(typed)
-        source = selection.source
-        parts = source.parts
-        if len(plans) < len(source.names):  # the other columns keep their own types, on which the parts must agree
-            parts = conformed(parts, given.backend, source.schemas)
-        frames = given.backend.run(part_jobs(partial(typed_frame, frame_schema, plans), parts))
-        frame = pl.concat(frames, how="vertical_relaxed")
+        frame = typed_frame(typed, selection.source, given.backend, date_format)
     warn(note for note in typed.notes if note.kind != "left_out")  # nothing is left out of the frame
-    pairs = zip(frame.iter_columns(), frame_schema, strict=True)
-    return pl.DataFrame([in_final_type(cells, column, date_format) for cells, column in pairs])
+    return frame

@@ -1,24 +1,45 @@
 """A table's cells as morula understands them, in a polars frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from morula._blocks.block import FIRST_LEVEL
+from morula._blocks.block import FIRST_LEVEL, Block
+from morula._blocks.local import Backend
 from morula._table.cells import Factor, as_floats
 from morula._table.column_plan import ColumnPlan
+from morula._table.conform import conformed
 from morula._table.dates import days_since_1970, infer_date_format
 from morula._table.levels import MISSING_SPELLINGS
 from morula._table.scan import scan_part
-from morula._table.schema import Column
-from morula._table.source import Part
+from morula._table.schema import Column, Schema
+from morula._table.source import Part, Source, part_jobs
 from morula._table.table import Table
 from morula._table.typed import MIXED, as_strings
 from morula._types import Array
 from morula.errors import MorulaError
 
 _CELLS_FOR_DATE_FORMAT = 10_000
+
+
+def typed_frame(table: Table, source: Source, backend: Backend, date_format: str | None) -> pl.DataFrame:
+    """The columns that the table's blocks hold come from there. Only the others are read again."""
+    columns, plans = frame_columns(table)
+    schema = table.schema
+    encoded = {column.name for column in (*schema.categorical, *schema.numeric)}
+    cells = _joined(table.rows.map_blocks(partial(_decoded, schema))) if encoded else {}
+
+    others = [column for column in columns if column.name not in encoded]
+    if others:
+        other_names = {column.input_name for column in others}
+        other_plans = [plan for plan in plans if plan.name in other_names]
+        parts = source.parts
+        if len(plans) < len(source.names):  # some columns keep their own types, on which the parts must agree
+            parts = conformed(parts, backend, source.schemas)
+        cells |= _joined(backend.run(part_jobs(partial(typed_series, others, other_plans), parts)))
+    return pl.DataFrame([_in_final_type(cells[column.name], column, date_format) for column in columns])
 
 
 def frame_columns(table: Table) -> tuple[list[Column], list[ColumnPlan]]:
@@ -33,24 +54,42 @@ def frame_columns(table: Table) -> tuple[list[Column], list[ColumnPlan]]:
     return [column for column in table.schema.columns if column.name not in with_flags], plans
 
 
-def typed_frame(columns: Sequence[Column], plans: Sequence[ColumnPlan], index: int, part: Part) -> pl.DataFrame:
+def _joined(series_by_part: Iterable[list[pl.Series]]) -> dict[str, pl.Series]:
+    first, *later = series_by_part
+    if later:
+        first = pl.concat(map(pl.DataFrame, [first, *later]), how="vertical_relaxed").get_columns()
+    return {series.name: series for series in first}
+
+
+def _decoded(schema: Schema, block: Block) -> list[pl.Series]:
+    series = [_levels_of(codes, column) for codes, column in zip(block.codes, schema.categorical, strict=True)]
+    for numbers, column in zip(block.numbers, schema.numeric, strict=True):
+        series.append(pl.Series(column.name, numbers, nan_to_null=True))
+    return series
+
+
+def typed_series(columns: Sequence[Column], plans: Sequence[ColumnPlan], index: int, part: Part) -> list[pl.Series]:
+    """These columns of one part, parsed afresh."""
     parsed = scan_part(plans, index, part).columns if plans else {}
-    original = part.frame() if len(parsed) < len(columns) else pl.DataFrame()
-    typed = []
+    original = pl.DataFrame() if all(column.name in parsed for column in columns) else part.frame()
+    series = []
     for column in columns:
         if column.name in parsed:
-            typed.append(_parsed_series(parsed[column.name], column).alias(column.name))
+            series.append(_parsed_series(parsed[column.name], column))
         else:
-            typed.append(_unparsed_series(original[column.name]))
-    return pl.DataFrame(typed)
+            series.append(_unparsed_series(original[column.name]))
+    return series
 
 
 def _parsed_series(cells: Factor | Array, column: Column) -> pl.Series:
     if not (isinstance(cells, Factor) and column.has_levels):
-        return pl.Series(as_floats(cells), nan_to_null=True)
-    value_of_code = pl.Series([None] * FIRST_LEVEL + list(column.shown_levels), strict=False)
-    codes = cells.spread(column.codes_of(cells.values), np.uint32)[cells.codes]
-    return value_of_code.gather(codes)
+        return pl.Series(column.name, as_floats(cells), nan_to_null=True)
+    return _levels_of(cells.spread(column.codes_of(cells.values), np.uint32)[cells.codes], column)
+
+
+def _levels_of(codes: Array, column: Column) -> pl.Series:
+    value_of_code = pl.Series(column.name, [None] * FIRST_LEVEL + list(column.shown_levels), strict=False)
+    return value_of_code[pl.Series(codes.astype(np.uint32))]
 
 
 def _unparsed_series(series: pl.Series) -> pl.Series:
@@ -64,7 +103,7 @@ def _unparsed_series(series: pl.Series) -> pl.Series:
     return stripped.set(is_missing, None)
 
 
-def in_final_type(cells: pl.Series, column: Column, given_format: str | None) -> pl.Series:
+def _in_final_type(cells: pl.Series, column: Column, given_format: str | None) -> pl.Series:
     """Ranked words as an Enum, and days as dates."""
     if column.kind == "ordinal" and cells.dtype == pl.String:
         return cells.cast(pl.Enum(map(str, column.shown_levels)))

@@ -1,4 +1,4 @@
-"""The thread pool that all of morula shares."""
+"""The thread pool that all of morula shares, and a limit on the threads of BLAS."""
 
 import functools
 import numbers
@@ -7,7 +7,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from morula.errors import MorulaError
 
@@ -65,3 +68,41 @@ def ordered_map(func: Callable[[T], R], items: Sequence[T], threads: int) -> Ite
             future.cancel()
         # So that no task is still writing when a failed run's files are removed.
         wait([future for future in pending if not future.cancelled()])
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's threads spin while they wait. Beside morula's own, they make a small QR up to 30 times as slow."""
+    _BLAS_LIMIT.enter()
+    try:
+        yield
+    finally:
+        _BLAS_LIMIT.leave()
+
+
+class _SharedLimit:
+    """The limit holds for the whole process, so it is set by the first thread to enter and lifted by the last."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.n_inside = 0
+        self.limiter: Any = None
+
+    @functools.cached_property
+    def controller(self) -> Any:
+        return ThreadpoolController()
+
+    def enter(self) -> None:
+        with self.lock:
+            if not self.n_inside:
+                self.limiter = self.controller.limit(limits=1, user_api="blas")
+            self.n_inside += 1
+
+    def leave(self) -> None:
+        with self.lock:
+            self.n_inside -= 1
+            if not self.n_inside:
+                self.limiter.restore_original_limits()
+
+
+_BLAS_LIMIT = _SharedLimit()

@@ -171,6 +171,8 @@ class Body:
 
 def kept_columns(frame: pl.DataFrame, names: dict[str, str]) -> pl.DataFrame:
     """The columns that `Body.kept_names` lists, under their final names."""
+    if list(names.values()) == frame.columns:
+        return frame
     return pl.DataFrame([frame.get_column(old).alias(new) for old, new in names.items()])
 
 

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import filterfalse, islice, pairwise
+from operator import itemgetter
 
 from morula._table.dates import is_date
 from morula._table.levels import NO_VALUE
@@ -63,19 +65,23 @@ class FirstRow:
         self.body: list[Row] = []  # the rows below, but for empty ones and copies of this one
         self.copy_offsets: list[int] = []  # how far below each copy stands
         for offset, other in enumerate(filter(any, below), 1):
-            if _lowered(other) == self.keys:
+            if other[0].lower() == self.keys[0] and _lowered(other) == self.keys:
                 self.copy_offsets.append(offset)
             else:
                 self.body.append(other)
 
         typical_rows = self.body[1:] if len(self.body) >= MIN_ROWS_FOR_UNITS else self.body
-        self.columns = [present_cells(typical_rows, index) for index in range(len(row))]
-        self.is_numeric = [holds_values(cells) for cells in self.columns]
+        self._typical_rows = typical_rows
+        self.is_numeric = [holds_values(_present(typical_rows, index)) for index in range(len(row))]
 
     @cached_property
-    def recurs(self) -> list[bool]:
-        """For each of its cells, whether another row holds it too."""
-        return [bool(key) and self._occurs_below(key, index) for index, key in enumerate(self.keys)]
+    def columns(self) -> list[list[str]]:
+        """The cells below each of its own that are not missing, in lower case."""
+        return [present_cells(self._typical_rows, index) for index in range(len(self.row))]
+
+    def recurs(self, index: int) -> bool:
+        """Whether another row holds this cell of it too."""
+        return bool(self.keys[index]) and self.keys[index] in map(str.lower, map(itemgetter(index), self.body))
 
     def is_header(self) -> bool:
         over_numbers = self._in_numeric_columns(self.row)
@@ -92,7 +98,7 @@ class FirstRow:
     def could_be_a_record(self) -> bool:
         """If so, a copy of it further down is one, such as that of somebody who ticked every box."""
         named = [index for index, key in enumerate(self.keys) if key]
-        every_name_is_a_level = all(self.recurs[index] or not self.columns[index] for index in named)
+        every_name_is_a_level = all(self.recurs(index) or self._is_blank(index) for index in named)
         return every_name_is_a_level or self._recurs_like_a_record()
 
     def may_have_empty_records(self) -> bool:
@@ -101,7 +107,9 @@ class FirstRow:
         for index in range(len(self.row)):
             n_empty = sum(not other[index] for other in self.body)
             n_expected *= n_empty / max(len(self.body), 1)
-        return n_expected >= _MIN_EXPECTED_EMPTY_RECORDS
+            if n_expected < _MIN_EXPECTED_EMPTY_RECORDS:
+                return False
+        return True
 
     def has_row_names(self) -> bool:
         return len(set(self.columns[0])) == len(self.columns[0])
@@ -123,25 +131,30 @@ class FirstRow:
         if self.is_numeric[index]:
             if is_value(self.row[index]):
                 return -_STRONG_VOTE
-            return -1 if self.recurs[index] or self.keys[index] in NON_ANSWERS else _STRONG_VOTE
+            return -1 if self.recurs(index) or self.keys[index] in NON_ANSWERS else _STRONG_VOTE
         cells = self.columns[index]
         is_free_text = len(set(cells)) >= _FREE_TEXT_SHARE * len(cells)
         if is_free_text or self._is_tick_box(index):
             return 0
-        if self.recurs[index]:
+        if self.recurs(index):
             return -1
         return _STRONG_VOTE if self._is_spelt_otherwise(index) else 1
+
+    def _is_blank(self, index: int) -> bool:
+        return not any(_present(self._typical_rows, index))
 
     def _is_tick_box(self, index: int) -> bool:
         """Whether a column holds its own name where it was ticked."""
         key = self.keys[index]
+        if key not in self.columns[index]:
+            return False
         ticked = {cell for cell in self.columns[index] if cell == key or not NOT_TICKED.fullmatch(cell)}
         has_unticked = any(other[index].lower() != key for other in self.body)
         is_a_name = key not in _TICKS and not NOT_TICKED.fullmatch(key) and self.keys.count(key) == 1
         return ticked == {key} and has_unticked and is_a_name
 
     def _is_spelt_otherwise(self, index: int) -> bool:
-        styles_below = {_spelling_style(other[index]) for other in self.body}
+        styles_below = set(map(_spelling_style, set(map(itemgetter(index), self.body))))
         return _spelling_style(self.row[index]) not in styles_below
 
     def _recurs_like_a_record(self) -> bool:
@@ -171,9 +184,6 @@ class FirstRow:
         cells = zip(row, self.is_numeric, strict=True)
         return [cell for cell, is_numeric in cells if is_numeric and cell.lower() not in NO_VALUE]
 
-    def _occurs_below(self, key: str, index: int) -> bool:
-        return any(other[index].lower() == key for other in self.body)
-
     def _shares_a_cell_with_records(self, row: Row) -> bool:
         return any(cell.lower() in cells for cell, cells in zip(row, self.columns, strict=True))
 
@@ -184,13 +194,22 @@ def _lowered(row: Row) -> Row:
 
 def present_cells(rows: list[Row], index: int) -> list[str]:
     """The cells of one column that are not missing, in lower case."""
-    cells = [row[index].lower() for row in rows]
-    return [cell for cell in cells if cell not in NO_VALUE]
+    return list(_present(rows, index))
 
 
-def holds_values(cells: list[str]) -> bool:
-    checked = cells[:_CELLS_CHECKED]
-    return bool(checked) and sum(map(is_value, checked)) >= _MIN_VALUE_SHARE * len(checked)
+def _present(rows: list[Row], index: int) -> Iterator[str]:
+    return filterfalse(NO_VALUE.__contains__, map(str.lower, map(itemgetter(index), rows)))
+
+
+def holds_values(cells: Iterable[str]) -> bool:
+    checked = Counter(islice(cells, _CELLS_CHECKED))
+    n_values = n_checked = checked.total()
+    for cell, count in checked.items():
+        if not is_value(cell):
+            n_values -= count
+            if n_values < _MIN_VALUE_SHARE * n_checked:
+                return False
+    return bool(checked)
 
 
 def _no_two_share_a_cell(rows: list[tuple[str, ...]]) -> bool:

@@ -140,7 +140,7 @@ def _last_record(frame: pl.DataFrame, skipped: RowKinds) -> int | None:
 
 def _subtotals(frame: pl.DataFrame) -> RowKinds:
     """Subtotals and grand totals, which may stand anywhere."""
-    if frame.width < 2 or not any(column.has_nulls() for column in frame.iter_columns()):
+    if frame.width < 2 or not any(frame.null_count().row(0)):
         return {}
     candidates = frame.to_series(0).str.contains(_SUBTOTAL_START).arg_true()[:_MAX_CANDIDATES]
     return {row: RowKind.TOTALS for row in candidates if _is_labelled_total(stripped_cells(frame, row))}

@@ -21,7 +21,7 @@ import numpy as np
 from morula._kernels.jit import helper, kernel
 from morula._kernels.padding import aligned_zeros, padded, unpadded
 from morula._kernels.simd import N_LANES, add_to, first_equal, lane_min, lane_sum, load, minimum, splat, store
-from morula._kernels.simd_math import exp, power
+from morula._kernels.simd_math import exp, log, power
 from morula._types import Array
 
 # What `evaluate_costs` is to compute besides the labels and the lowest costs.
@@ -36,7 +36,7 @@ _PADDING_COST = 1e200  # of the lanes past k, so that no row chooses them
 _TILE_ROWS = 32  # treated together, so that their chains of dependent steps overlap
 # The loops that use these two are unrolled by hand, and must change with them.
 _BATCH_ROWS = 4  # share each load of a Cholesky factor
-_COLUMNS_PER_STORE = 4  # are added in registers before the sum goes to memory
+_COLUMNS_AT_ONCE = 4  # are added in registers before the sum goes to memory
 
 
 class Evaluation(NamedTuple):
@@ -116,14 +116,17 @@ def evaluate_costs(
     objective = 0.0
 
     # Scratch space for one tile. A row's memberships are its `shares` divided by its entry in `share_sums`.
+    starts = np.zeros((len(codes), _TILE_ROWS), np.intp)
     costs = aligned_zeros(_TILE_ROWS * width)
     shares = aligned_zeros(_TILE_ROWS * width)
     share_sums = aligned_zeros(_TILE_ROWS)
+    objectives = aligned_zeros(_TILE_ROWS)
     residuals = aligned_zeros(len(numbers) * _BATCH_ROWS * N_LANES)
 
     for first in range(0, n_all_rows, _TILE_ROWS):
         n_rows = min(_TILE_ROWS, n_all_rows - first)
-        _fill_category_costs(codes, first, n_rows, offsets, centres, costs)
+        _fill_level_starts(codes, first, n_rows, offsets, width, starts)
+        _fill_category_costs(starts, n_rows, centres, costs)
         if len(precision_cholesky):
             _add_correlated_costs(numbers, first, n_rows, centres, residuals, costs)
         else:
@@ -131,18 +134,19 @@ def evaluate_costs(
         _find_nearest(costs, first, n_rows, width, labels, lowest)
         if wanted not in (NEAREST, COSTS):
             _fill_shares(costs, n_rows, width, lowest[first:], softness, shares, share_sums)
+        if wanted in (OBJECTIVE, STATS):
+            _fill_objectives(n_rows, lowest[first:], share_sums, softness, objectives)
 
         if wanted == STATS:
             for i in range(n_rows):
                 weight = weights[first + i] if len(weights) else 1.0
-                row_objective = _row_objective(lowest[first + i], share_sums[i], softness)
-                objective += weight * row_objective
+                objective += weight * objectives[i]
                 _shares_to_resp(
-                    costs, i * width, width, lowest[first + i], share_sums[i], row_objective, softness, shares
+                    costs, i * width, width, lowest[first + i], share_sums[i], objectives[i], softness, shares
                 )
                 for index in range(i * width, (i + 1) * width, N_LANES):
                     store(shares, index, load(shares, index) * splat(weight))
-            _add_stats(codes, numbers, first, n_rows, offsets, shares, stats)
+            _add_stats(starts, numbers, first, n_rows, shares, stats)
             if len(stats.cross):
                 _add_cross_products(numbers, first, n_rows, centres.normal, width, shares, residuals, stats.cross)
         elif wanted == CONFIDENCE:
@@ -150,7 +154,7 @@ def evaluate_costs(
                 per_row[first + i, 0] = 1 / share_sums[i]  # the nearest centre's share is 1
         elif wanted == OBJECTIVE:
             for i in range(n_rows):
-                per_row[first + i, 0] = _row_objective(lowest[first + i], share_sums[i], softness)
+                per_row[first + i, 0] = objectives[i]
         elif wanted in (COSTS, MEMBERSHIPS):
             for i in range(n_rows):
                 for j in range(k):
@@ -178,35 +182,33 @@ def _values_per_row(wanted: int, k: int) -> int:
 
 
 @helper
-def _fill_category_costs(
-    codes: Array, first: int, n_rows: int, offsets: Array, centres: _Centres, costs: Array
-) -> None:
+def _fill_level_starts(codes: Array, first: int, n_rows: int, offsets: Array, width: int, starts: Array) -> None:
+    """Set `starts[column, row]` to where the row's level starts in a flat table."""
+    for column in range(len(codes)):
+        offset = offsets[column]
+        for i in range(n_rows):
+            starts[column, i] = (offset + np.intp(codes[column, np.uint64(first + i)])) * width
+
+
+@helper
+def _fill_category_costs(starts: Array, n_rows: int, centres: _Centres, costs: Array) -> None:
     """Set `costs[row, cluster]` to the bias plus the costs of the row's levels."""
     bias, table = centres.bias, centres.table
     width = len(bias)
+    n_unrolled = len(starts) // _COLUMNS_AT_ONCE * _COLUMNS_AT_ONCE
     for group in range(0, width, N_LANES):
         for i in range(n_rows):
             store(costs, i * width + group, load(bias, group))
-
-    n_unrolled = len(codes) // _COLUMNS_PER_STORE * _COLUMNS_PER_STORE
-    for column in range(0, n_unrolled, _COLUMNS_PER_STORE):
-        offset0, offset1 = offsets[column], offsets[column + 1]
-        offset2, offset3 = offsets[column + 2], offsets[column + 3]
-        for group in range(0, width, N_LANES):
+        for column in range(0, n_unrolled, _COLUMNS_AT_ONCE):
             for i in range(n_rows):
-                row = np.uint64(first + i)
-                cost = load(table, (offset0 + np.intp(codes[column, row])) * width + group)
-                cost = cost + load(table, (offset1 + np.intp(codes[column + 1, row])) * width + group)
-                cost = cost + load(table, (offset2 + np.intp(codes[column + 2, row])) * width + group)
-                cost = cost + load(table, (offset3 + np.intp(codes[column + 3, row])) * width + group)
+                cost = load(table, starts[column, i] + group)
+                cost = cost + load(table, starts[column + 1, i] + group)
+                cost = cost + load(table, starts[column + 2, i] + group)
+                cost = cost + load(table, starts[column + 3, i] + group)
                 add_to(costs, i * width + group, cost)
-
-    for column in range(n_unrolled, len(codes)):
-        column_start = offsets[column] * width
-        for group in range(0, width, N_LANES):
+        for column in range(n_unrolled, len(starts)):
             for i in range(n_rows):
-                code = np.intp(codes[column, np.uint64(first + i)])
-                add_to(costs, i * width + group, load(table, column_start + group + code * width))
+                add_to(costs, i * width + group, load(table, starts[column, i] + group))
 
 
 @helper
@@ -273,11 +275,12 @@ def _find_nearest(costs: Array, first: int, n_rows: int, width: int, labels: Arr
             lowest_by_lane = minimum(lowest_by_lane, load(costs, i * width + group))
         lowest_cost = lane_min(lowest_by_lane)
         lowest[first + i] = lowest_cost
-        for group in range(0, width, N_LANES):
+        # Every group is looked at, since the processor could not predict which one ends the search.
+        label = 0
+        for group in range(width - N_LANES, -1, -N_LANES):
             lane = first_equal(load(costs, i * width + group), splat(lowest_cost))
-            if lane < N_LANES:
-                labels[first + i] = group + lane
-                break
+            label += (group + lane - label) & -np.intp(lane < N_LANES)
+        labels[first + i] = label
 
 
 # Memberships
@@ -304,11 +307,16 @@ def _fill_shares(
 
 
 @helper
-def _row_objective(lowest_cost: float, share_sum: float, softness: _Softness) -> float:
-    """A row's negative log likelihood or, if fuzzy, its Σ u^α d."""
-    if softness.is_likelihood:
-        return lowest_cost - math.log(share_sum)
-    return lowest_cost * math.exp(-math.log(share_sum) / softness.sharpness)
+def _fill_objectives(n_rows: int, lowest: Array, share_sums: Array, softness: _Softness, objectives: Array) -> None:
+    """Each row's negative log likelihood or, if fuzzy, its Σ u^α d. Here the lanes hold eight rows."""
+    for i in range(n_rows):
+        objectives[i] = lowest[i]
+    for i in range(0, n_rows, N_LANES):
+        log_sums = log(load(share_sums, i))
+        if softness.is_likelihood:
+            store(objectives, i, load(objectives, i) - log_sums)
+        else:
+            store(objectives, i, load(objectives, i) * exp(log_sums * splat(-1 / softness.sharpness)))
 
 
 @helper
@@ -347,9 +355,7 @@ def _shares_to_resp(
 
 
 @helper
-def _add_stats(
-    codes: Array, numbers: Array, first: int, n_rows: int, offsets: Array, resp: Array, stats: _Stats
-) -> None:
+def _add_stats(starts: Array, numbers: Array, first: int, n_rows: int, resp: Array, stats: _Stats) -> None:
     """Add the rows, weighted by `resp[row, cluster]`, to the weight sums, counts and moments."""
     weight_sums, counts, moments = stats.weight_sums, stats.counts, stats.moments
     width = len(weight_sums)
@@ -357,9 +363,8 @@ def _add_stats(
         for i in range(n_rows):  # by row, since successive additions to one level would wait for each other
             row_resp = load(resp, i * width + group)
             add_to(weight_sums, group, row_resp)
-            for column in range(len(codes)):
-                level = offsets[column] + np.intp(codes[column, np.uint64(first + i)])
-                add_to(counts, level * width + group, row_resp)
+            for column in range(len(starts)):
+                add_to(counts, starts[column, i] + group, row_resp)
         for d in range(len(numbers)):
             observed = sums = squares = splat(0.0)
             for i in range(n_rows):

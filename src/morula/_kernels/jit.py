@@ -30,6 +30,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 JIT_DISABLED = bool(numba.config.DISABLE_JIT)
 
 _LOGGER = logging.getLogger("morula")
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # a wrapper takes time to compile
 
 # numba notices a change only in a kernel's own file, so every cache entry is named after all of them.
 _SOURCE_FILES = sorted(Path(__file__).parent.glob("*.py"))
@@ -38,12 +39,12 @@ _SOURCE_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCE_FIL
 
 def helper(function: F) -> F:
     """Compile a function that only kernels call. It allocates nothing, so it need not count references."""
-    return cast(F, numba.njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)(function))
+    return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False)(function))
 
 
 def allocating_helper(function: F) -> F:
     """Compile a function that only kernels call, and that makes arrays."""
-    return cast(F, numba.njit(error_model="numpy", no_cpython_wrapper=True)(function))
+    return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
 
 
 def kernel(function: F) -> F:
@@ -70,7 +71,7 @@ def kernel(function: F) -> F:
 def _compile_with_cache(function: Callable[..., Any]) -> Any:
     name = function.__qualname__
     function.__qualname__ = f"{name}_{_SOURCE_CHECKSUM:08x}"  # numba names the cache files after this
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(**_OPTIONS, nogil=True)(function)
     try:
         compiled._cache = _OptionalCache(function)
     except RuntimeError:

@@ -102,7 +102,10 @@ def precision_factors(
     total_weight = 0.0
     common = np.zeros(len(cross))  # the covariances within all classes
     for d in range(n_numbers):
-        total_weight = max(total_weight, observed[d].sum())
+        n_observed = 0.0
+        for j in range(k):
+            n_observed += observed[d, j]
+        total_weight = max(total_weight, n_observed)
         for e in range(d):
             index = d * (d + 1) // 2 + e
             n_pairs = _TINY

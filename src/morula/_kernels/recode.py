@@ -10,6 +10,7 @@ from morula._types import Array
 
 # How many rows each kernel treats at a time.
 _TRANSPOSE_ROWS = 256
+_LINE_ROWS = 8  # whose floats fill a cache line
 _RECODE_ROWS = 1024
 _LOOK_UP_ROWS = 4096
 
@@ -60,11 +61,14 @@ def narrow_columns(matrix: Array, out: Array) -> bool:
 def transpose(matrix: Array, out: Array) -> None:
     """Copy `matrix` (n_rows, n_columns) into `out` (n_columns, n_rows)."""
     n_rows, n_columns = matrix.shape
-    for start in range(0, n_rows, _TRANSPOSE_ROWS):
-        stop = min(n_rows, start + _TRANSPOSE_ROWS)
+    n_in_lines = n_rows // _LINE_ROWS * _LINE_ROWS
+    for start in range(0, n_in_lines, _LINE_ROWS):
         for column in range(n_columns):
-            for i in range(np.uint64(start), np.uint64(stop)):
-                out[column, i] = matrix[i, column]
+            for i in range(_LINE_ROWS):
+                out[column, np.uint64(start + i)] = matrix[np.uint64(start + i), column]
+    for i in range(n_in_lines, n_rows):
+        for column in range(n_columns):
+            out[column, i] = matrix[i, column]
 
 
 # Codes

@@ -1,4 +1,4 @@
-"""Exponentials and powers of eight lanes at once."""
+"""Exponentials, logarithms and powers of eight lanes at once."""
 
 import math
 from typing import Any
@@ -48,14 +48,17 @@ def power(base: Any, exponent: float) -> Any:
             base = base * base
             remaining >>= 1
         return product * base
+    return exp(log(base) * splat(exponent))
 
-    # With base = 2^n m and m near 1, log(base) = n log(2) + 2 atanh((m - 1) / (m + 1)).
-    base = maximum(base, splat(_MIN_LOG_ARGUMENT))
-    whole = binary_exponent(base * splat(_SQRT_2))
-    mantissa = base * power_of_two(splat(0.0) - whole)
+
+@helper
+def log(lanes: Any) -> Any:
+    """With x = 2^n m and m near 1, log(x) = n log(2) + 2 atanh((m - 1) / (m + 1))."""
+    lanes = maximum(lanes, splat(_MIN_LOG_ARGUMENT))
+    whole = binary_exponent(lanes * splat(_SQRT_2))
+    mantissa = lanes * power_of_two(splat(0.0) - whole)
     ratio = (mantissa - splat(1.0)) / (mantissa + splat(1.0))
     series = splat(0.0)
     for coefficient in _ATANH_SERIES:
         series = series * (ratio * ratio) + splat(coefficient)
-    log_base = whole * splat(_LOG_2) + series * ratio
-    return exp(log_base * splat(exponent))
+    return whole * splat(_LOG_2) + series * ratio

@@ -6,8 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from morula._blocks.rows import Rows
-from morula._methods.auto_ensemble import MEMBER_ROWS, Ensemble
+from morula._blocks.rows import SAMPLE_ROWS, Rows
+from morula._blocks.threads import one_blas_thread
+from morula._methods.auto_ensemble import MEMBER_ROWS, Ensemble, thinned
 from morula._methods.auto_k import Choice, Chooser, Suggestion
 from morula._methods.auto_mixture import Prepared, level_priors, prepare
 from morula._methods.auto_space import Design, default_space, evidence_sample
@@ -26,6 +27,7 @@ _MIN_SAMPLE_ROWS_PER_CLUSTER = 20  # in the sample that the members see
 _REFIT_N_MEMBERS = 8  # the most members in a refit that measures stability
 
 # EM on a larger sample than the members', before the one step on all rows.
+_FINAL_ROWS_PER_CLUSTER = 100  # at least
 _FINAL_MAX_ITER = 30
 _FINAL_TOLERANCE = 1e-5
 
@@ -58,8 +60,10 @@ class AutoClusterMethod(Method):
         return {option.name: getattr(self, option.name) for option in fields(AutoClusterMethod)}
 
     def _lightened(self) -> Self:
-        return replace(self, n_init=min(self.n_init or _REFIT_N_MEMBERS, _REFIT_N_MEMBERS))
+        n_members = thinned(_REFIT_N_MEMBERS, self.n_clusters or 1)
+        return replace(self, n_init=min(self.n_init or n_members, n_members))
 
+    @one_blas_thread()
     def _search(self, schema: Schema, rows: Rows) -> SearchResult:
         design = self._design(schema, rows)
         prepared, sample = self._prepare(design.space, rows)
@@ -167,7 +171,7 @@ def _weights_by_column(schema: Schema, space: Space) -> dict[str, float]:
 def _fit_all_rows(prepared: Prepared, start: Centres, k: int, cell: Cell) -> Steps[list[Centres]]:
     """A membrane's rule: EM from `start` on a larger sample, then one step on all rows."""
     rows: Rows = cell.data
-    sample = rows.sample()
+    sample = rows.sample(max(SAMPLE_ROWS, _FINAL_ROWS_PER_CLUSTER * k))
     solution = yield from fit_em(sample, prepared.mixture, start, _FINAL_MAX_ITER, _FINAL_TOLERANCE)
 
     stats = yield Ask(rows, solution.centres.e_step)

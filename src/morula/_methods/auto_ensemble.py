@@ -35,10 +35,12 @@ from morula._types import Array
 from morula.membranes import Cell, PSystem, Steps, Work, together
 
 MEMBER_ROWS = 2_000  # the size of the sample on which the ensemble runs
+_MANY_CLUSTERS = 64  # see `thinned`
 
 # How many members. More make seeds agree more, so there are as many as a budget of work pays for, within bounds.
 _MIN_MEMBERS = 50
 _MAX_MEMBERS = 100
+_FEWEST_MEMBERS = 4  # after `thinned`
 _WORK_BUDGET = 8e6  # in cells of the sample, for all members
 _ROW_OVERHEAD = 10  # the work for a row, beside its cells
 _COVARIANCE_WORK = 0.25  # the work for each entry of a covariance matrix
@@ -136,7 +138,8 @@ class Ensemble:
         numeric_work = _COVARIANCE_WORK * n_numeric**2 if self.prepared.mixture.correlated else n_numeric
         row_work = _ROW_OVERHEAD + len(space.categorical) + numeric_work
         member_work = rows * row_work * math.ceil(self.k / _CLUSTERS_PER_WORK)
-        return int(np.clip(_WORK_BUDGET / member_work, _MIN_MEMBERS, _MAX_MEMBERS))
+        n_members = int(np.clip(_WORK_BUDGET / member_work, _MIN_MEMBERS, _MAX_MEMBERS))
+        return thinned(n_members, self.k)
 
     def trim(self, cell: Cell) -> Steps[list[Rows]]:
         """Set aside the rows that say little, or that a rich mixture cannot explain. They would claim clusters."""
@@ -275,6 +278,12 @@ class Ensemble:
         return int(rng.integers(self.k, max_k + 1))
 
 
+def thinned(n_fits: int, k: int, fewest: int = _FEWEST_MEMBERS, power: int = 1) -> int:
+    """Fewer fits for very many clusters, where the work of each grows with this power of k."""
+    share = min(1.0, _MANY_CLUSTERS / k) ** power
+    return max(math.ceil(n_fits * share), min(n_fits, fewest))
+
+
 def spectral_consensus(partitions: Array, weights: Array, k: int, rng: np.random.Generator) -> Steps[Array]:
     """Labels for the rows of `partitions[member, row]`, by k-means on their spectral embedding."""
     points = yield Work(partial(embedding, partitions, weights, k, rng))
@@ -286,7 +295,7 @@ def spectral_consensus(partitions: Array, weights: Array, k: int, rng: np.random
     costs = np.ones(n_dimensions)
 
     runs = []
-    for _ in range(_CONSENSUS_STARTS):
+    for _ in range(thinned(_CONSENSUS_STARTS, k, fewest=1, power=2)):
         start = Means.empty(layout, costs).append(plus_plus(block, layout, costs, k, rng))
         runs.append(lloyd(rows, start, k, _CONSENSUS_ITER, tolerance=_KMEANS_TOLERANCE))
     solutions = yield from together(runs)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import pairwise, product
 from math import inf
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from morula._table.opt_outs import find_opt_outs
 from morula._table.scale_words import MONTHS, NUMBER_WORDS, SECONDS_IN
 from morula._table.spans import Span, rising_order
 
+_CACHED_COLUMNS = 256  # the items of a survey share their answers
 _MAX_BANDS = 60
 _MAX_BAND_LENGTH = 100  # characters
 _MAX_DATES = 8  # each may have two readings, and every combination is tried
@@ -91,7 +93,12 @@ def bands_saved_as_dates(words: Collection[str]) -> dict[str, str]:
         return {}
     if not any(character.isdigit() for word in words for character in word):
         return {}
-    texts = {word: plain_text(word) for word in words}
+    return dict(_saved_as_dates(frozenset(words)))
+
+
+@lru_cache(maxsize=_CACHED_COLUMNS)
+def _saved_as_dates(words: frozenset[str]) -> dict[str, str]:
+    texts = {word: plain_text(word) for word in sorted(words)}
     distinct = set(texts.values())
     bands = _dates_as_bands(distinct - find_opt_outs(distinct).keys())
     return {word: bands[text] for word, text in texts.items() if text in bands}

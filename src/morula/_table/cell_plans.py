@@ -166,10 +166,10 @@ def _are_codes(sample: ColumnSample) -> bool:
     if sample.is_typed:
         return False
     distinct = sample.parsed.distinct
-    spellings = {str(cell).strip() for cell in sample.counts}
-    if len(spellings) - len(sample.parsed.unparsed) == len(distinct):
+    if DOTTED_CODE_WORDS.isdisjoint(words) and abs(distinct).max(initial=0) <= EXACT_WHOLE:
         return False
-    return bool(DOTTED_CODE_WORDS.intersection(words) or abs(distinct).max(initial=0) > EXACT_WHOLE)
+    spellings = {str(cell).strip() for cell in sample.counts}
+    return len(spellings) - len(sample.parsed.unparsed) != len(distinct)
 
 
 def _mixed_units_note(sample: ColumnSample, read_as: str) -> Note | None:

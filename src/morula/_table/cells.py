@@ -20,6 +20,8 @@ BYTE_VALUES = 256
 _MAX_DENSE_RANGE = 1 << 20
 _DENSE_RANGE_PER_CELL = 8  # on top of the range of a byte
 
+_MAX_SHORT_TEXT = 1_000  # cells; up to here Python is quicker than two queries in polars
+
 _MICROSECONDS_PER_SECOND = 1e6
 
 
@@ -108,6 +110,8 @@ def join_cells(pieces: Sequence[Cells]) -> Cells:
 def factorise(cells: Cells) -> Factor:
     if isinstance(cells, Factor):
         return cells
+    if isinstance(cells, pl.Series) and len(cells) <= _MAX_SHORT_TEXT:
+        return _factorise_short_text(cells.to_list())
     if isinstance(cells, pl.Series):
         # Three times as fast as a cast to Categorical. Among a million levels, two share a hash once in 40 million.
         codes, first_rows = factorise_hashes(cells.hash().to_numpy())
@@ -125,6 +129,12 @@ def _from_codes(codes: Array, values: list[Value | None], order: tuple[Value, ..
     if len(slots) < len(values):
         values = [values[slot] for slot in slots.tolist()]
     return Factor(codes, values, slots, order)
+
+
+def _factorise_short_text(words: list[str | None]) -> Factor:
+    code_of = {word: code for code, word in enumerate(dict.fromkeys(words))}
+    codes = np.fromiter(map(code_of.__getitem__, words), code_type(len(code_of)), len(words))
+    return Factor(codes, list(code_of), np.arange(len(code_of)))
 
 
 def _factorise_whole(cells: Array) -> Factor | None:

@@ -48,6 +48,8 @@ def is_named_as_identifier(sample: ColumnSample) -> bool:
 
 def holds_personal_values(sample: ColumnSample) -> bool:
     """Whether so many cells are addresses, phone numbers and the like that the whole column is personal."""
+    if sample.has_only_bare_numbers:
+        return False
     personal = personal_among(sample.texts, sample.name_words)
     if not personal:
         return False

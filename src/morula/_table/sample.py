@@ -7,7 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from morula._table.conversion import Measures
 from morula._table.dates import is_date
 from morula._table.decimals import MarkEvidence
 from morula._table.durations import Clock, are_durations, clock_of_durations, is_clock, is_named_as_time_of_day
-from morula._table.levels import missing_mask
+from morula._table.levels import missing_mask, missing_words
 from morula._table.numbers import NUMBER_START, NumberFormat, bare_text, parse_numbers, parse_plain
 from morula._table.source import Part, Source
 from morula._table.units import MAX_CODES, Signs, find_signs, find_unit
@@ -43,6 +44,8 @@ _MAX_MARKERS = 3  # distinct words
 _MAX_SLIPS = 2
 _MIN_CELLS_PER_CODE = 2  # cells that repeat less are not answers from a list
 
+# Lines such as -12.5. They are too short for a card number, and lack the zero that a code or a phone starts with.
+_BARE_NUMBER_LINES = re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,11}+)(?:\.[0-9]++)?+\n)++")
 _PADDED_CODE = re.compile(r"^\s*0\d+\s*$")
 _HAS_DIGIT = re.compile(r"\d")
 _BEFORE_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -101,6 +104,8 @@ class ColumnSample:
     @cached_property
     def counts(self) -> dict[Value, float]:
         """Each distinct cell that is not missing, with its count."""
+        if isinstance(self.cells, pl.Series) and self.repeats is None:
+            return self._count_text(self.cells)
         factor = factorise(self.cells)
         value_counts = factor.counts(self.repeats).tolist()
         are_missing = missing_mask(factor.values, self.missing_values)
@@ -110,12 +115,28 @@ class ColumnSample:
                 counts[str(value) if isinstance(value, bool) else value] = count
         return counts
 
+    def _count_text(self, text: pl.Series) -> dict[Value, float]:
+        """A sample is short, and on so few cells Python is quicker than a call to polars."""
+        counts: Any = Counter(text.to_list())
+        del counts[None]
+        for word in missing_words(counts, self.missing_values):
+            del counts[word]
+        return dict(counts)
+
     @cached_property
     def texts(self) -> dict[str, float]:
         """The part of `counts` whose cells are text."""
         if self.is_typed:
             return {}
+        if isinstance(self.cells, pl.Series):
+            return cast("dict[str, float]", self.counts)
         return {cell: count for cell, count in self.counts.items() if isinstance(cell, str)}
+
+    @cached_property
+    def has_only_bare_numbers(self) -> bool:
+        """Whether every word is like -12.5. One search then saves testing each for a date, a code or a phone."""
+        lines = "\n".join(self.texts) + "\n"
+        return _BARE_NUMBER_LINES.fullmatch(lines) is not None and lines.count("\n") == len(self.texts)
 
     @cached_property
     def words(self) -> pl.Series:
@@ -145,7 +166,7 @@ class ColumnSample:
     @cached_property
     def number_share(self) -> float:
         """The share of the cells that start as a number does."""
-        if self.is_typed:
+        if self.is_typed or self.has_only_bare_numbers:
             return 1.0
         if not self.n_cells:
             return 0.0
@@ -155,6 +176,8 @@ class ColumnSample:
     @cached_property
     def date_share(self) -> float:
         """The share of the cells that are dates, estimated from some of the words with a digit."""
+        if self.has_only_bare_numbers:
+            return 0.0
         with_digits = sorted(word for word in self.texts if _HAS_DIGIT.search(word))
         tried = _evenly_spaced(with_digits, _DATES_TRIED)
         if not any(map(is_date, _evenly_spaced(tried, _DATES_TRIED_FIRST))):
@@ -170,7 +193,7 @@ class ColumnSample:
     @cached_property
     def clock_share(self) -> float:
         """The share of the cells that are clock text, such as 12:34."""
-        if not any(":" in word for word in self.texts):
+        if ":" not in "".join(self.texts):
             return 0.0
         return float(self.word_counts.filter(is_clock(self.bare_words)).sum()) / self.n_cells
 
@@ -201,7 +224,7 @@ class ColumnSample:
     @cached_property
     def plain_mark(self) -> str | None:
         """The decimal mark under which every word is bare digits, if there is one."""
-        if not self.texts:
+        if not self.texts or self.has_only_bare_numbers:
             return "."
         for mark in ".,":
             if not parse_plain(self.words, mark).has_nulls():
@@ -257,14 +280,16 @@ class ColumnSample:
         else:
             from_text = np.full(len(self.texts), np.nan)
         is_number = ~np.isnan(from_text)
-        unparsed = sorted(word for word, parses in zip(self.texts, is_number.tolist(), strict=True) if not parses)
-        not_text = np.array([cell for cell in self.counts if not isinstance(cell, str)], float)
-        distinct = _sorted_distinct(np.append(from_text[is_number], not_text))
+        unparsed = sorted(compress(self.texts, (~is_number).tolist()))
+        not_text = list(self.counts.keys() - self.texts.keys())
+        distinct = _sorted_distinct(np.concatenate([from_text[is_number], np.array(not_text, float)]))
         return ParsedNumbers(distinct, self.n_cells - self._count_cells(unparsed), unparsed)
 
     @cached_property
     def has_padded_codes(self) -> bool:
         """Whether some cell is like 007, and no cell has a decimal mark."""
+        if self.has_only_bare_numbers:
+            return False
         is_padded = any(word.lstrip().startswith("0") and _PADDED_CODE.match(word) for word in self.texts)
         return is_padded and not self.words.str.contains(r"[.,]").any()
 

@@ -164,7 +164,7 @@ class PolarsPart:
 
 
 def pick_columns(frame: pl.DataFrame, columns: list[int] | None = None) -> pl.DataFrame:
-    if columns is None:
+    if columns is None or columns == list(range(frame.width)):
         return frame
     series = frame.get_columns()
     return pl.DataFrame([series[index] for index in columns])
