@@ -30,12 +30,12 @@ from morula._report.solutions import ladder_figures
 from morula._report.summarise import RunInfo, summarise
 from morula._report.summary import Summary
 from morula._report.wave import compare_waves
+from morula._seeds import entropy
 from morula._table.new_plans import FixedPlans
 from morula._table.selection import Selection
 from morula._table.table import Table
 from morula._types import Array
 from morula.errors import MorulaError
-from morula.membranes._clock import entropy
 
 _USUAL_KS = range(2, 9)
 _MAX_WHOLE_LADDER = 30  # a ladder around a greater k has only its neighbours:

@@ -1,6 +1,6 @@
 """A block: consecutive rows in the form that the kernels take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ _MAX_CELLS = 8_000_000
 _MIN_ROWS = 1_000  # however wide the table is
 
 _CODES_IN_A_BYTE = 256
-_SIGN_SHIFT = 63  # of an int64
+_MAX_KEYS = 2**63  # that an int64 holds
 _NO_WEIGHTS = np.zeros(0)
 
 
@@ -90,9 +90,9 @@ def unique_rows(block: Block) -> tuple[Block, Array]:
     """
     weights = block.row_weights
     kept = np.flatnonzero(weights > 0)
-    key_bytes = np.ascontiguousarray(_sortable_bytes(block)[kept])
-    keys = key_bytes.view(f"S{key_bytes.shape[1]}").ravel()
-    _, first_rows, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    inverse = _lexical_ranks(block if len(kept) == block.size else block.take(kept))
+    first_rows = np.empty(inverse.max(initial=-1) + 1, np.intp)
+    first_rows[inverse[::-1]] = np.arange(len(kept))[::-1]
 
     distinct = block.take(kept[first_rows])._replace(weights=np.bincount(inverse, weights[kept]))
     indices = np.full(block.size, -1)
@@ -100,17 +100,36 @@ def unique_rows(block: Block) -> tuple[Block, Array]:
     return distinct, indices
 
 
-def _sortable_bytes(block: Block) -> Array:
-    """Bytes of shape (n_rows, n_bytes) that compare as the rows' values do, with missing numbers first."""
-    # Adding 0 turns -0 into 0.
-    bits = np.where(np.isnan(block.numbers), -np.inf, block.numbers + 0.0).view(np.int64)
-    # Floats compare as unsigned integers once the sign bit of a positive one, and every bit of a negative one, flips.
-    number_keys = bits ^ ((bits >> _SIGN_SHIFT) | np.iinfo(np.int64).min)
-    constant = np.ones((1, block.size), np.uint8)  # so that a row of no columns has a key too
+def _lexical_ranks(block: Block) -> Array:
+    """Each row's index among the sorted distinct rows, with missing numbers first.
 
-    parts = []
-    for columns in (constant, block.codes, number_keys):
-        if len(columns):
-            big_endian = np.ascontiguousarray(columns.T, columns.dtype.newbyteorder(">"))
-            parts.append(big_endian.view(np.uint8))
-    return np.concatenate(parts, axis=1)
+    Columns are appended to a whole number as its digits, since numbers sort many times faster than rows do.
+    """
+    keys = np.zeros(block.size, np.int64)
+    n_keys = 1
+    for digits, n_digits in _columns_as_digits(block):
+        if n_keys * n_digits > _MAX_KEYS:
+            keys, n_keys = _ranks(keys)
+            if n_keys == block.size:  # no later column can change the order
+                return keys
+        keys *= n_digits
+        keys += digits
+        n_keys *= n_digits
+    ranks, _ = _ranks(keys)
+    return ranks
+
+
+def _columns_as_digits(block: Block) -> Iterator[tuple[Array, int]]:
+    """Each column as whole numbers in the same order, and how many of those there may be."""
+    for codes, highest in zip(block.codes, block.codes.max(axis=1, initial=0).tolist(), strict=True):
+        yield codes, highest + 1
+    for numbers in block.numbers:
+        digits, n_digits = _ranks(np.where(np.isnan(numbers), -np.inf, numbers))
+        yield digits, n_digits
+        if n_digits == block.size:
+            return
+
+
+def _ranks(values: Array) -> tuple[Array, int]:
+    distinct, ranks = np.unique(values, return_inverse=True)
+    return ranks, len(distinct)

@@ -19,7 +19,8 @@ from morula._io.inputs import FileState
 from morula._io.options import FileOptions, NoRowsError
 from morula._io.spans import Span, split_into_spans
 from morula._limits import MAX_CELL_CHARACTERS, MAX_LINE_BYTES
-from morula._table.source import PolarsPart, Source, pick_columns
+from morula._table.compact import CompactPart
+from morula._table.source import Part, PolarsPart, Source, pick_columns
 from morula._table.typed import OriginalTypes
 from morula.errors import MorulaError
 
@@ -52,14 +53,14 @@ class DelimitedFile:
         summaries = [result.summary for result in results]
         names = body.kept_names(summaries)
 
-        parts = []
-        for span, (frame, summary) in zip(spans, results, strict=True):
+        parts: list[Part] = []
+        for span, (kept, summary) in zip(spans, results, strict=True):
             if summary.n_records == 0:
                 continue
-            if frame is None:
+            if kept is None:
                 parts.append(PolarsPart(partial(parser.load, span, names)))
             else:
-                parts.append(PolarsPart(partial(pick_columns, kept_columns(frame, names))))
+                parts.append(kept.renamed(names))
         source = body.source(names, parts, dict.fromkeys(names.values(), pl.String), summaries)
         return replace(
             source,
@@ -117,7 +118,7 @@ def _first_lines(path: Path) -> bytes:
 
 
 class _ParsedSpan(NamedTuple):
-    frame: pl.DataFrame | None  # the records, if they are kept
+    records: CompactPart | None  # if they are kept
     summary: PieceSummary
 
 
@@ -128,6 +129,14 @@ class _SpanParser:
     body: Body
 
     def parse(self, span: Span, keep: bool) -> _ParsedSpan:
+        records, summary = self._records(span)
+        return _ParsedSpan(CompactPart.of(records.frame) if keep else None, summary)
+
+    def load(self, span: Span, names: dict[str, str], columns: list[int] | None = None) -> pl.DataFrame:
+        records, _ = self._records(span)
+        return pick_columns(kept_columns(records.frame, names), columns)
+
+    def _records(self, span: Span) -> tuple[Piece, PieceSummary]:
         self.state.check_unchanged()
         with self.state.path.open("rb") as file:
             file.seek(span.start)
@@ -137,13 +146,7 @@ class _SpanParser:
         piece = self._parse_with_polars(data, span) or self._parse_with_csv(data, span)
         if span.has_long_line:
             _check_cell_lengths(piece)
-        records, summary = self.body.select_records(piece, is_first=span.is_first, is_last=span.is_last)
-        return _ParsedSpan(records.frame if keep else None, summary)
-
-    def load(self, span: Span, names: dict[str, str], columns: list[int] | None = None) -> pl.DataFrame:
-        frame = self.parse(span, keep=True).frame
-        assert frame is not None
-        return pick_columns(kept_columns(frame, names), columns)
+        return self.body.select_records(piece, is_first=span.is_first, is_last=span.is_last)
 
     def _parse_with_polars(self, data: bytes, span: Span) -> Piece | None:
         """Only for regular rows: polars is fast, but pads a short line in silence and cannot locate a long one."""

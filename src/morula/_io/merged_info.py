@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from morula._table.column_info import Code, ColumnInfo
+from morula._table.compact import CompactPart
 from morula._table.source import PolarsPart, Source
 from morula.errors import MorulaError
 
@@ -53,7 +54,7 @@ def _merged_column(name: str, sources: Mapping[Path, Source]) -> ColumnInfo:
 def _codes_held(source: Source, name: str) -> set[Code]:
     codes: set[Code] = set()
     for part in source.parts:
-        assert isinstance(part, PolarsPart)
+        assert isinstance(part, PolarsPart | CompactPart)
         cells = part.load([source.names.index(name)]).to_series()
         is_own_code = cells.dtype not in (pl.Date, pl.Datetime, pl.Time)
         codes.update((cells if is_own_code else cells.cast(pl.String)).unique())

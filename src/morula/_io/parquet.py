@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from morula._blocks.block import block_rows
-from morula._blocks.local import Backend
+from morula._blocks.local import Backend, Job
 from morula._io.inputs import FileState
 from morula._io.options import FileOptions, NoRowsError
-from morula._table.source import PolarsPart, Source, check_width, pick_columns
+from morula._table.compact import CompactPart
+from morula._table.source import Part, PolarsPart, Source, check_width
 from morula._table.typed import OriginalTypes, index_of, offsets_of, series_of_arrow
 from morula.errors import MorulaError
 
 _MAGIC = b"PAR1"
+_PARTS_PER_LOAD = 8  # of a file that is kept; a load may have to decode a whole row group
 _BYTES_PER_CELL = 16  # in memory, roughly
 
 
@@ -48,10 +50,13 @@ class ParquetFile:
         step = block_rows(len(self.names))
         starts = range(0, self.n_rows, step)
         schemas: list[pl.Schema] | None
+        parts: list[Part] = []
         if keep:
-            whole = self.load(0, self.n_rows)
-            parts = [PolarsPart(partial(pick_columns, whole.slice(start, step))) for start in starts]
-            schemas = [whole.schema] * len(parts)
+            schemas = []
+            for start in starts[::_PARTS_PER_LOAD]:
+                pieces = list(self.load(start, _PARTS_PER_LOAD * step).iter_slices(step))
+                parts += backend.run([Job(partial(CompactPart.of, piece)) for piece in pieces])
+                schemas += [piece.schema for piece in pieces]
         else:
             parts = [PolarsPart(partial(self.load, start, step)) for start in starts]
             schemas = None if self.uses_arrow else [self.load(0, 0).schema] * len(parts)

@@ -13,7 +13,8 @@ import polars as pl
 
 from morula._io.merged_info import merged_info
 from morula._messages import Note, some_of
-from morula._table.source import PolarsPart, Segment, Source
+from morula._table.compact import CompactPart
+from morula._table.source import Part, PolarsPart, Segment, Source
 from morula._table.typed import OriginalTypes, StoredVariable, index_of
 from morula.errors import MorulaError
 
@@ -36,7 +37,7 @@ def concat_sources(sources: Mapping[Path, Source]) -> Source:
     names = list(stored_names | key_names)
     key_dtypes = {name: _key_dtype(name, keys) for name in key_names}
 
-    parts: list[PolarsPart] = []
+    parts: list[Part] = []
     schemas: list[Mapping[str, Any]] = []
     notes: list[Note] = []
     for path, source in sources.items():
@@ -116,12 +117,12 @@ def _constant_columns(
     }
 
 
-def _aligned_parts(source: Source, names: list[str], constants: Mapping[str, pl.Series]) -> list[PolarsPart]:
+def _aligned_parts(source: Source, names: list[str], constants: Mapping[str, pl.Series]) -> list[Part]:
     """The parts of a file, with the columns of the whole table in their order."""
     indices = {name: index for index, name in enumerate(source.names)}
-    parts = []
+    parts: list[Part] = []
     for part in source.parts:
-        assert isinstance(part, PolarsPart)
+        assert isinstance(part, PolarsPart | CompactPart)
         if source.names == names:
             parts.append(part)
         else:

@@ -7,6 +7,7 @@ import numpy as np
 from morula._kernels.jit import helper, kernel
 from morula._types import Array
 
+_TILE_ROWS = 256  # compared with all the others before the next rows are loaded
 _ROUNDING = 1e-14  # a mean distance up to this counts as 0
 
 
@@ -44,6 +45,35 @@ def add_absolute_sums(values: Array, order: Array, weights: Array, labels: Array
             out[i, j] += values[i] * signed_weights[j] - signed_sums[j]
         signed_weights[labels[i]] += 2 * weights[i]
         signed_sums[labels[i]] += 2 * weights[i] * values[i]
+
+
+@kernel
+def add_gower_sums(
+    codes: Array, numbers: Array, first_level: int, others: Array, weights: Array, labels: Array, out: Array
+) -> None:
+    """Add every row's weighted Gower distance from each of the rows `others` to `out` (k, n_rows), pair by pair."""
+    differences = np.zeros(_TILE_ROWS)
+    n_shared = np.zeros(_TILE_ROWS)
+    for start in range(0, len(labels), _TILE_ROWS):
+        n_rows = min(_TILE_ROWS, len(labels) - start)
+        for other in others:
+            for column in range(len(codes)):
+                other_code = codes[column, other]
+                for i in range(n_rows if other_code >= first_level else 0):
+                    code = codes[column, np.uint64(start + i)]
+                    differences[i] += (code != other_code) & (code >= first_level)
+                    n_shared[i] += code >= first_level
+            for d in range(len(numbers)):
+                other_value = numbers[d, other]
+                for i in range(0 if math.isnan(other_value) else n_rows):
+                    difference = abs(numbers[d, np.uint64(start + i)] - other_value)
+                    differences[i] += 0.0 if math.isnan(difference) else difference
+                    n_shared[i] += 0.0 if math.isnan(difference) else 1.0
+            cluster = np.uint64(labels[other])
+            for i in range(n_rows):
+                distance = differences[i] / n_shared[i] if n_shared[i] else 1.0
+                out[cluster, np.uint64(start + i)] += weights[other] * distance
+                differences[i] = n_shared[i] = 0.0
 
 
 @helper

@@ -35,12 +35,14 @@ from morula._types import Array
 from morula.membranes import Cell, PSystem, Steps, Work, together
 
 MEMBER_ROWS = 2_000  # the size of the sample on which the ensemble runs
-_MANY_CLUSTERS = 64  # see `thinned`
+
+# See `thinned`.
+_MANY_CLUSTERS = 64
+_FEWEST_FITS = 4
 
 # How many members. More make seeds agree more, so there are as many as a budget of work pays for, within bounds.
 _MIN_MEMBERS = 50
 _MAX_MEMBERS = 100
-_FEWEST_MEMBERS = 4  # after `thinned`
 _WORK_BUDGET = 8e6  # in cells of the sample, for all members
 _ROW_OVERHEAD = 10  # the work for a row, beside its cells
 _COVARIANCE_WORK = 0.25  # the work for each entry of a covariance matrix
@@ -218,7 +220,7 @@ class Ensemble:
             return best
         margin = _MARGIN_OF_CATEGORIES if is_mostly_categories else _MARGIN_OF_NUMBERS
         new_start = self._whitened_start if family.correlated else self.initial_classes
-        for _ in range(_N_RIVALS):
+        for _ in range(thinned(_N_RIVALS, self.k, fewest=1)):
             start = yield from new_start(rows, family, self.k, rng)
             rival = yield from fit_em(rows, family, start, _MODEL_ITER, _RIVAL_TOLERANCE)
             is_likelier = rival.objective < best.objective - margin * rows.total_weight
@@ -278,7 +280,7 @@ class Ensemble:
         return int(rng.integers(self.k, max_k + 1))
 
 
-def thinned(n_fits: int, k: int, fewest: int = _FEWEST_MEMBERS, power: int = 1) -> int:
+def thinned(n_fits: int, k: int, fewest: int = _FEWEST_FITS, power: int = 1) -> int:
     """Fewer fits for very many clusters, where the work of each grows with this power of k."""
     share = min(1.0, _MANY_CLUSTERS / k) ** power
     return max(math.ceil(n_fits * share), min(n_fits, fewest))

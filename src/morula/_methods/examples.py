@@ -21,10 +21,10 @@ from morula._methods.matching import NO_PARTNER, overlaps, partners
 from morula._methods.relevance import relevance
 from morula._model.centres import Centres
 from morula._model.layout import SufficientStats
+from morula._seeds import entropy
 from morula._table.schema import Column, Schema
 from morula._types import Array
 from morula.errors import MorulaError
-from morula.membranes._clock import entropy
 
 _MAX_EXAMPLES = 20_000  # that are fitted; of more, each name's are thinned
 _MIN_EXAMPLES_PER_BLOCK = 20  # of each name, that are kept however many blocks there are

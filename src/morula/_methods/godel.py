@@ -28,6 +28,7 @@ from morula._model.godel import (
 from morula._model.intervals import Intervals
 from morula._model.points import dense_points
 from morula._model.space import Scaling, Space, feature_space
+from morula._seeds import entropy
 from morula._table.options import listed
 from morula._table.schema import Schema
 from morula._types import Array
@@ -36,7 +37,6 @@ from morula.automata._rule import Rule
 from morula.automata._selection import PUBLISHED, SPLIT_SIZES
 from morula.errors import MorulaError
 from morula.membranes import run
-from morula.membranes._clock import entropy
 
 _MIN_SAMPLE_ROWS_PER_CLUSTER = 2
 _MAX_RESERVE_RULES = 50  # for each pair; they divide the clusters further if the pair leaves too few

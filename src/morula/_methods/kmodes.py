@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from morula._blocks.rows import Rows
 from morula._methods.base import SystemResult
-from morula._methods.lloyd import Solution, best_solution, lloyd, lloyd_by_size
+from morula._methods.lloyd import TOLERANCE, Solution, best_solution, lloyd, lloyd_by_size
 from morula._methods.multistart import Init, MultiStart, initial_rows, search_sample
 from morula._methods.options import TwoOrMore
 from morula._model.layout import SufficientStats
@@ -18,6 +18,10 @@ from morula._table.schema import Schema
 from morula.membranes import Cell, Steps
 
 DEFAULT_N_BINS = 3
+
+# In a large table a few rows at the borders change sides for dozens of passes, to no gain that a user would see.
+_LARGE_TABLE_ROWS = 100_000
+_LARGE_TABLE_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +70,8 @@ class PrototypeSearch:
         return not self.has_given_centres and search_sample(rows, self.k) is not rows
 
     def _lloyd(self, rows: Rows, centres: Prototypes) -> Steps[Solution[Prototypes]]:
-        return lloyd(rows, centres, self.k, self.max_iter, self.update_weights)
+        tolerance = _LARGE_TABLE_TOLERANCE if rows.size > _LARGE_TABLE_ROWS else TOLERANCE
+        return lloyd(rows, centres, self.k, self.max_iter, self.update_weights, tolerance)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -24,10 +24,10 @@ from morula._methods.single_rule import run_alone
 from morula._model.binning import weighted_quantiles
 from morula._model.space import Space
 from morula._model.steered import Scores, Steered
+from morula._seeds import entropy
 from morula._table.schema import WHY_LEFT_OUT, Column, Schema
 from morula._types import Array
 from morula.errors import MorulaError
-from morula.membranes._clock import entropy
 
 _STEERING_SHARE = 0.7  # of the rows that have an outcome, or of a sample of them
 _SPLIT_SEED = 0  # so that no seed can be picked for its held-out rows

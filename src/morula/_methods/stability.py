@@ -8,13 +8,14 @@ import numpy as np
 from morula._blocks.block import Block, unique_rows
 from morula._blocks.rows import Rows
 from morula._blocks.threads import ordered_map
+from morula._methods.auto_ensemble import thinned
 from morula._methods.base import Method
 from morula._methods.clustering import Clustering
 from morula._model.predict import Labeller
+from morula._seeds import entropy
 from morula._table.schema import Schema
 from morula._types import Array
 from morula.membranes import watching
-from morula.membranes._clock import entropy
 from morula.metrics._external import best_jaccards, contingency
 
 STABILITY_ROWS = 2_000  # the size of the sample that is halved
@@ -61,7 +62,8 @@ def refit_on_halves(method: Method, schema: Schema, rows: Rows, *, is_tested: bo
 def _refits(method: Method, schema: Schema, sample: Block, counts: Array, threads: int) -> Refits:
     if not schema.fitted:
         return Refits(sample, ())
-    seeds = np.random.SeedSequence(entropy(method.random_state)).generate_state(_N_REFITS).tolist()
+    n_refits = thinned(_N_REFITS, method._fixed_k())
+    seeds = np.random.SeedSequence(entropy(method.random_state)).generate_state(n_refits).tolist()
     refit = partial(_refit_on_half, method._lightened(), schema, sample, counts)
     with watching(lambda trace: None):  # keeps the refits out of the progress bar
         return Refits(sample, tuple(ordered_map(refit, seeds, threads)))

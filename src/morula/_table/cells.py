@@ -75,8 +75,9 @@ def as_text(cells: Cells) -> pl.Series:
         return cells
     factor = factorise(cells)
     words = pl.Series([None if value is None else str(value) for value in factor.values], dtype=pl.String)
-    word_indices = factor.spread(np.arange(len(words)), np.uint32)
-    return words.gather(word_indices[factor.codes])
+    word_indices = np.empty(len(factor.codes), np.uint32)
+    look_up(factor.codes, factor.spread(np.arange(len(words)), np.uint32), out=word_indices)
+    return words[pl.Series(word_indices)]
 
 
 def take_cells(cells: Cells, rows: Array) -> Cells:

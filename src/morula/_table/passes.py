@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from morula._blocks.local import Backend, BlockStore
 from morula._table.cells import Factor, Value
 from morula._table.column_plan import ColumnPlan, at_least_one_plan
@@ -16,7 +14,6 @@ from morula._table.scan import Scan, check_levels, scan_part
 from morula._table.settings import ColumnSetting
 from morula._table.source import Source, part_jobs
 from morula._table.weights import WeightSummary, weight_column
-from morula._types import Array
 
 
 class PartSummary(NamedTuple):
@@ -99,21 +96,11 @@ def _scan_all(source: Source, backend: Backend, plans: Sequence[ColumnPlan]) -> 
 def _summarise_part(weight_name: str | None, scan: Scan) -> PartSummary:
     values = {}
     orders = {}
-    ranges = {}
     for name, cells in scan.columns.items():
         if isinstance(cells, Factor):
             values[name] = cells.values
             orders[name] = cells.order
-        else:
-            ranges[name] = value_range(cells)
     weights = WeightSummary.of_scan(scan, weight_name)
     return PartSummary(
-        scan.size, values, orders, ranges, scan.unparsed, scan.unforeseen, scan.na_among_numbers, weights
+        scan.size, values, orders, scan.ranges, scan.unparsed, scan.unforeseen, scan.na_among_numbers, weights
     )
-
-
-def value_range(numbers: Array) -> tuple[float, float]:
-    """The lowest and the highest, or (inf, -inf) if all are missing."""
-    lowest = np.fmin.reduce(numbers, initial=np.inf)
-    highest = np.fmax.reduce(numbers, initial=-np.inf)
-    return float(lowest), float(highest)

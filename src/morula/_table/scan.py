@@ -31,6 +31,7 @@ class Scan(NamedTuple):
     unforeseen: set[str]  # columns with a cell that their plan did not expect
     na_among_numbers: bool
     unknown_options: dict[str, BadCells]  # the cells of a multi-select column that list an option with no flag
+    ranges: dict[str, tuple[float, float]]  # of each array of floats, its lowest and highest value
 
 
 class _ParsedColumn(NamedTuple):
@@ -46,10 +47,17 @@ def scan_part(plans: Sequence[ColumnPlan], index: int, part: Part) -> Scan:
     unforeseen = set()
     na_among_numbers = False
     unknown_options = {}
+    ranges = {}
     loaded = part.cells([plan.column_index for plan in plans])
     for plan, cells in zip(plans, loaded, strict=True):
         parsed = _parse_column(cells, plan, index)
-        columns[plan.name] = _check_limits(mark_missing(parsed.cells, plan), plan.name)
+        marked = mark_missing(parsed.cells, plan)
+        if isinstance(marked, Factor):
+            _check_factor(marked, plan.name)
+        else:
+            marked = np.asarray(marked)
+            ranges[plan.name] = _checked_range(marked, plan.name)
+        columns[plan.name] = marked
         if plan.multi_select is not None:
             lists = factorise(columns.pop(plan.name))
             flags, has_unknown = option_flags(lists, plan.multi_select)
@@ -64,7 +72,7 @@ def scan_part(plans: Sequence[ColumnPlan], index: int, part: Part) -> Scan:
             if bad_cells is not None:
                 unparsed[plan.name] = bad_cells
     size = n_rows_of(loaded[-1]) if loaded else 0
-    return Scan(index, size, columns, unparsed, unforeseen, na_among_numbers, unknown_options)
+    return Scan(index, size, columns, unparsed, unforeseen, na_among_numbers, unknown_options, ranges)
 
 
 def _first_of(factor: Factor, is_chosen: list[bool]) -> BadCells:
@@ -191,17 +199,21 @@ def _is_decimal_number(key: str) -> bool:
     return key.lstrip("-").replace(".", "", 1).isdecimal()
 
 
-def _check_limits(cells: Cells, name: str) -> Factor | Array:
-    """Refuse a column with too many levels or too large a number."""
-    floats = []
-    if isinstance(cells, Factor):
-        check_levels(name, len(cells.values))
-        if float in set(map(type, cells.values)):
-            floats = [value for value in cells.values if type(value) is float]
-    else:
-        cells = np.asarray(cells)
-        floats = [np.fmin.reduce(cells, initial=0).item(), np.fmax.reduce(cells, initial=0).item()]
-    largest = max(floats, key=abs, default=0)
-    if abs(largest) > MAX_NUMBER:
-        raise MorulaError(f"Column {name!r} holds {largest}. Make that cell a blank, or a number below 1e150.")
-    return cells
+def _check_factor(factor: Factor, name: str) -> None:
+    check_levels(name, len(factor.values))
+    if float in set(map(type, factor.values)):
+        _check_size(max((value for value in factor.values if type(value) is float), key=abs), name)
+
+
+def _checked_range(numbers: Array, name: str) -> tuple[float, float]:
+    """The lowest and the highest, or (inf, -inf) if all are missing."""
+    lowest = float(np.fmin.reduce(numbers, initial=np.inf))
+    highest = float(np.fmax.reduce(numbers, initial=-np.inf))
+    if lowest <= highest:
+        _check_size(max(lowest, highest, key=abs), name)
+    return lowest, highest
+
+
+def _check_size(number: float, name: str) -> None:
+    if abs(number) > MAX_NUMBER:
+        raise MorulaError(f"Column {name!r} holds {number}. Make that cell a blank, or a number below 1e150.")

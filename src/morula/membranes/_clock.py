@@ -1,7 +1,6 @@
 """Running a P system: each tick serves all live membranes in one pass over the rows."""
 
 import inspect
-import numbers
 from collections import defaultdict, deque
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from morula._blocks.threads import ordered_map, thread_count
+from morula._seeds import entropy
 from morula._types import Seed
 from morula.errors import MorulaError
 from morula.membranes._rules import Ask, Cell, Request, Rule, Steps, Work, flatten_requests, regroup_replies
 from morula.membranes._structure import Channel, PSystem
 from morula.membranes._trace import Tick, Trace
-
-_SEED_BYTES = 8  # drawn from a generator to make a plain seed
 
 
 class Outcome(NamedTuple):
@@ -95,17 +93,6 @@ def run(system: PSystem, data: Any = None, *, seed: Seed = 0, n_jobs: int | None
         halted = state.advance(replies)
         trace.record(Tick(live=len(replies), passes=passes, halted=halted))
     return Outcome(state.sent[system.output], trace)
-
-
-def entropy(seed: Seed) -> int:
-    """Any of scikit-learn's kinds of `random_state` as a plain seed. None draws from NumPy's global generator."""
-    if seed is None:
-        return int.from_bytes(np.random.bytes(_SEED_BYTES))
-    if isinstance(seed, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(seed.bytes(_SEED_BYTES))
-    if not isinstance(seed, numbers.Integral) or seed < 0:
-        raise MorulaError(f"The seed must be a whole number from 0 up, or a NumPy generator, not {seed!r}.")
-    return int(seed)
 
 
 def _serve(requests: list[Request], threads: int) -> tuple[list[Any], int]:

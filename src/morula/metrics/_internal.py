@@ -7,11 +7,12 @@ because a report needs none of it.
 import numpy as np
 
 from morula._blocks.block import Block
-from morula._kernels.distances import add_absolute_sums, euclidean_sums, silhouette_widths
+from morula._kernels.distances import add_absolute_sums, add_gower_sums, euclidean_sums, silhouette_widths
 from morula._model.centres import HARD, Centres
 from morula._model.layout import Layout
 from morula._types import Array
 
+_MIN_ROWS_IN_PATTERN = 100  # of missing values; for fewer, their pairs take less time than a pass
 _WORKING_MEMORY_MB = 64  # for one chunk of pairwise distances
 
 
@@ -30,10 +31,11 @@ def silhouette(points: Array, labels: Array, weights: Array | None = None) -> fl
 
 
 def gower_silhouette(block: Block, layout: Layout, labels: Array) -> float:
-    """The exact mean silhouette under Gower's distance, without forming pairs of rows.
+    """The exact mean silhouette under Gower's distance, with no matrix of distances.
 
     The distance is the mean of mismatches and absolute differences over the columns that both rows fill, and 1 if
-    they share none. After sorting, it takes O(n k m) time for each distinct pattern of missing values.
+    they share none. After sorting, it takes O(n k m) time for each common pattern of missing values, and O(n m) for
+    each row that has a rare one.
     """
     weights = block.row_weights
     has_number = ~np.isnan(block.numbers)
@@ -61,8 +63,14 @@ def _gower_sums_by_pattern(
     k = int(labels.max()) + 1
     weights = block.row_weights
     patterns, pattern_of_row = np.unique(is_filled, axis=1, return_inverse=True)
-    distance_sums = np.zeros((block.size, k))
-    for index, pattern in enumerate(patterns.T):
+    is_common = np.bincount(pattern_of_row) >= _MIN_ROWS_IN_PATTERN
+    rare_rows = np.flatnonzero(~is_common[pattern_of_row])
+    by_cluster = np.zeros((k, block.size))
+    add_gower_sums(block.codes, block.numbers, layout.first_level, rare_rows, weights, labels, out=by_cluster)
+
+    distance_sums = by_cluster.T
+    for index in np.flatnonzero(is_common):
+        pattern = patterns[:, index]
         pattern_weights = weights * (pattern_of_row == index)
         n_shared = patterns[pattern].sum(axis=0)[pattern_of_row, None]
         fills_number = pattern[layout.n_categorical :]

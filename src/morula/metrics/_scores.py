@@ -1,5 +1,6 @@
 """The public indices. They read and check their input, and leave the formulas to `_internal` and `_external`."""
 
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,21 +9,29 @@ from morula._blocks.block import Block
 from morula._io.read import read_table
 from morula._model.points import dense_points
 from morula._model.space import Space, build_space, column_weights, has_order
+from morula._seeds import entropy
 from morula._table.cells import factorise, from_numpy, from_objects
 from morula._table.options import ColumnOptions
 from morula._table.source import Source
-from morula._types import Array
+from morula._types import Array, Seed
 from morula.errors import MorulaError
 from morula.metrics import _external, _internal
 
 
 def silhouette(
-    X: Any, labels: Any, metric: str = "gower", *, categorical: Any = None, sample_weight: Any = None
+    X: Any,
+    labels: Any,
+    metric: str = "gower",
+    *,
+    categorical: Any = None,
+    sample_weight: Any = None,
+    sample_size: int | None = None,
+    random_state: Seed = 0,
 ) -> float:
     """Compute the exact mean silhouette: how much nearer rows are to their own cluster than to the next.
 
-    The Gower and Hamming silhouettes form no pairs of rows, so their time is about linear in the rows. Gower takes one
-    pass for each distinct pattern of missing values. The Euclidean one takes quadratic time, and linear memory.
+    The time of the Gower and Hamming silhouettes is about linear in the rows. That of the Euclidean one is quadratic,
+    and so is Gower's if most rows have their own pattern of missing values: use `sample_size` there. Memory is linear.
 
     Parameters
     ----------
@@ -38,6 +47,10 @@ def silhouette(
         Columns to compare as categories although they hold numbers. Under "hamming" every column is.
     sample_weight : array-like of shape (n_rows,), default=None
         The weight of each row. None gives every row a weight of 1.
+    sample_size : int, default=None
+        Estimate the score on so many rows, drawn at random. None uses all rows.
+    random_state : int, numpy.random.Generator or None, default=0
+        Seeds the draw. None draws from NumPy's global generator.
 
     Returns
     -------
@@ -55,7 +68,14 @@ def silhouette(
     """
     if metric not in ("gower", "hamming", "euclidean"):
         raise MorulaError(f"`metric` must be 'gower', 'hamming' or 'euclidean', not {metric!r}.")
+    if sample_size is not None and not (isinstance(sample_size, Integral) and sample_size >= 2):
+        raise MorulaError(f"`sample_size` must be None or a whole number from 2 up, not {sample_size!r}.")
     block, space, codes = _read_clustering(X, labels, metric, categorical, sample_weight)
+    if sample_size is not None and sample_size < block.size:
+        drawn = np.random.default_rng(entropy(random_state)).choice(block.size, sample_size, replace=False)
+        block, codes = block.take(drawn), codes[drawn]
+        if len(np.unique(codes[block.row_weights > 0])) < 2:
+            raise MorulaError(f"The {sample_size:,} rows that were drawn hold one cluster. Raise `sample_size`.")
     if metric == "euclidean":
         points = dense_points(block, space.layout, space.weights)
         return _internal.silhouette(points, codes, block.row_weights)
