@@ -1,6 +1,7 @@
 """The estimators whose costs are likelihoods."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from morula._methods.auto import AutoClusterMethod, AutoClusterResult
 from morula._methods.base import SearchResult
 from morula._methods.em import free_parameters
 from morula._methods.latent_class import LatentClassMethod, LatentClassResult
-from morula._methods.stability import stability
+from morula._methods.stability import stability_test
 from morula._methods.verdict import verdicts_for
 from morula._model.centres import Centres
 from morula._model.predict import Labeller
@@ -112,7 +113,7 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
     confidence_ : ndarray of shape (n_rows,)
         Each training row's probability of its own cluster; 0 for a row in which every cell is missing.
     stability_ : ndarray of shape (n_clusters_,)
-        For each cluster, its mean Jaccard overlap with refits on half of the rows.
+        For each cluster, its mean Jaccard overlap with refits on half of the rows. They are made when it is first read.
     separation_ : {"distinct", "continuum", "none"}
         Whether the clusters are distinct groups, useful cuts through a continuum, or cuts through noise.
     structure_ : bool
@@ -154,7 +155,7 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
             self.column_weights_ = search.column_weights
         labeller = Labeller(self.model_.space, self.model_.predictor)
         self.confidence_ = np.concatenate([labelled.confidence for labelled in table.rows.map_blocks(labeller)])
-        self.stability_ = stability(self, table.schema, table.rows, labeller)
+        self._stability_test = stability_test(self, table.schema, table.rows, labeller)
         structure = None if search.suggestion is None else search.suggestion.structure
         verdicts = verdicts_for(table, self.model_.space, self, structure)
         self.separation_ = verdicts.separation(verdicts.labels(labeller))
@@ -162,6 +163,20 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
         if search.suggestion is not None:
             self.curve_ = search.suggestion.curve
             self.runner_up_ = search.suggestion.runner_up
+
+    @cached_property
+    def stability_(self) -> Array:
+        """The refits take about as long as the fit, and most pipelines never read this."""
+        stabilities = self._stability_test()
+        del self._stability_test
+        return stabilities
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has the stabilities, and not the sample of rows that they come from."""
+        if "_stability_test" in vars(self) and hasattr(self, "model_"):
+            _ = self.stability_
+        state: dict[str, Any] = super().__getstate__()
+        return {name: value for name, value in state.items() if name != "_stability_test"}
 
 
 class LatentClass(_MixtureClusterer, LatentClassMethod):

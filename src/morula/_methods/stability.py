@@ -1,5 +1,6 @@
 """Whether a cluster comes back when the method is run again on half of the rows (after Hennig, 2007)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -41,14 +42,20 @@ class Refits:
 
 def stability(method: Method, schema: Schema, rows: Rows, labeller: Labeller) -> Array:
     """The stability of the labeller's clusters, for callers that have no further use for the refits."""
+    return stability_test(method, schema, rows, labeller)()
+
+
+def stability_test(method: Method, schema: Schema, rows: Rows, labeller: Labeller) -> Callable[[], Array]:
+    """A function that gives `stability`. It holds a sample, and needs the table no more."""
     k = labeller.predictor.k
     if k == 1:
-        return np.full(k, np.nan)
+        return partial(np.full, k, np.nan)
     sample, counts = rows.sample_with_counts(None if labeller.fixed is not None else STABILITY_ROWS)
     labels = labeller(sample).labels
     usable = np.flatnonzero((labels >= 0) & (counts > 0))
-    refits = _refits(replace(method, n_clusters=k), schema, sample.take(usable), counts[usable], rows.threads)
-    return refits.stability(labels[usable], k)
+    method = replace(method, n_clusters=k, random_state=entropy(method.random_state))
+    sample, counts, labels, threads = sample.take(usable), counts[usable], labels[usable], rows.threads
+    return lambda: _refits(method, schema, sample, counts, threads).stability(labels, k)
 
 
 def refit_on_halves(method: Method, schema: Schema, rows: Rows, *, is_tested: bool = True) -> Refits:
