@@ -33,6 +33,13 @@ def as_words(codes):
     return pl.DataFrame({f"c{place}": words.gather(column) for place, column in enumerate(codes.T)})
 
 
+def mixed_frame(rows, columns=20, levels=6, k=8, seed=0, spread=3.0):
+    """Half words and half numbers, and each row's cluster."""
+    codes, truth = planted_codes(rows, columns // 2, levels, k, seed)
+    numbers, _ = planted_numbers(rows, columns - columns // 2, k, seed, spread, truth)
+    return as_words(codes).hstack(pl.from_numpy(numbers.round(3))), truth
+
+
 class Real(NamedTuple):
     name: str
     features: pl.DataFrame

@@ -8,6 +8,7 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._blocks.rows import Rows
+from morula._blocks.threads import one_blas_thread
 from morula._limits import MAX_NUMBER, MAX_SHORT_COLUMNS
 from morula._messages import some_of
 from morula._methods.auto_space import winsorised_space
@@ -28,6 +29,7 @@ _MAX_ROWS = 5_000  # that the choice and the fit rest on
 _MIN_ROWS = 10
 
 
+@one_blas_thread()
 def short_model(table: Table, model: Model, labeller: Labeller, n: Any, include: Any, exclude: Any) -> Model:
     if not isinstance(n, int | np.integer) or isinstance(n, bool) or not 1 <= n <= MAX_SHORT_COLUMNS:
         raise MorulaError(f"The number of columns must be a whole number from 1 to {MAX_SHORT_COLUMNS}, not {n!r}.")

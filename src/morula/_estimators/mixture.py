@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from morula._blocks.block import Block
+from morula._blocks.threads import one_blas_thread
 from morula._estimators.base import CentreClusterer
 from morula._methods.auto import AutoClusterMethod, AutoClusterResult
 from morula._methods.base import SearchResult
@@ -150,6 +151,7 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
     [('free', 2.5), ('pro', 85.0)]
     """
 
+    @one_blas_thread()
     def _set_own_attributes(self, search: SearchResult, table: Table) -> None:
         if isinstance(search, AutoClusterResult):
             self.column_weights_ = search.column_weights

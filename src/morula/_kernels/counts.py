@@ -9,8 +9,6 @@ import math
 import numpy as np
 
 from morula._kernels.jit import allocating_helper, helper, kernel
-from morula._kernels.padding import aligned_zeros
-from morula._kernels.simd import N_LANES, add_to, load, splat
 from morula._types import Array
 
 _TILE_ROWS = 1024  # whose cells in the joint table are computed at a time
@@ -31,6 +29,7 @@ def count_labelled(
     n_columns, n_rows = codes.shape
     weight_sums = np.zeros(k)
     counts = np.zeros((offsets[-1], k))
+    moments = np.zeros((3 * len(numbers), k))
     cells = np.zeros(_TILE_ROWS, np.uint32)
     joint = np.zeros(_MAX_JOINT_CELLS)
     max_cells = min(_MAX_JOINT_CELLS, n_rows // _MIN_ROWS_PER_JOINT_CELL)
@@ -54,34 +53,16 @@ def count_labelled(
                 counts[level, np.uint64(labels[i])] += weights[i] if len(weights) else 1.0
             first += 1
 
-    return weight_sums, counts, _sum_moments(numbers, weights, labels, k)
-
-
-@allocating_helper
-def _sum_moments(numbers: Array, weights: Array, labels: Array, k: int) -> Array:
-    """Lanes 0, 1 and 2 hold x to that power, so that a cell takes one addition to memory."""
-    n_numbers = len(numbers)
-    only_lane = aligned_zeros(3 * N_LANES)
-    for lane in range(3):
-        only_lane[lane * N_LANES + lane] = 1.0
-    sums = aligned_zeros(k * n_numbers * N_LANES)
-    for i in range(len(labels) if n_numbers else 0):
-        weight = splat(weights[i] if len(weights) else 1.0)
-        constant = weight * load(only_lane, 0)
-        linear = weight * load(only_lane, N_LANES)
-        quadratic = weight * load(only_lane, 2 * N_LANES)
-        first = np.intp(labels[i]) * n_numbers
-        for d in range(n_numbers):
+    for d in range(len(numbers)):
+        for i in range(n_rows):
             x = numbers[d, i]
+            label = np.uint64(labels[i])
+            weight = weights[i] if len(weights) else 1.0
             if not math.isnan(x):
-                add_to(sums, (first + d) * N_LANES, (quadratic * splat(x) + linear) * splat(x) + constant)
-
-    moments = np.zeros((3 * n_numbers, k))
-    for j in range(k):
-        for d in range(n_numbers):
-            for lane in range(3):
-                moments[3 * d + lane, j] = sums[(j * n_numbers + d) * N_LANES + lane]
-    return moments
+                moments[3 * d, label] += weight
+                moments[3 * d + 1, label] += weight * x
+                moments[3 * d + 2, label] += weight * x * x
+    return weight_sums, counts, moments
 
 
 @helper

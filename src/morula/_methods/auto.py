@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from morula._blocks.rows import SAMPLE_ROWS, Rows
-from morula._blocks.threads import one_blas_thread
 from morula._methods.auto_ensemble import MEMBER_ROWS, Ensemble, thinned
 from morula._methods.auto_k import Choice, Chooser, Suggestion
 from morula._methods.auto_mixture import Prepared, level_priors, prepare
@@ -63,7 +62,6 @@ class AutoClusterMethod(Method):
         n_members = thinned(_REFIT_N_MEMBERS, self.n_clusters or 1)
         return replace(self, n_init=min(self.n_init or n_members, n_members))
 
-    @one_blas_thread()
     def _search(self, schema: Schema, rows: Rows) -> SearchResult:
         design = self._design(schema, rows)
         prepared, sample = self._prepare(design.space, rows)

@@ -9,6 +9,7 @@ import numpy as np
 
 from morula._blocks.block import Block, unique_rows
 from morula._blocks.rows import Rows
+from morula._blocks.threads import one_blas_thread
 from morula._kernels.counts import sizes_and_firsts
 from morula._limits import MAX_LEVELS_TIMES_CLUSTERS
 from morula._messages import Note, some_of
@@ -62,6 +63,7 @@ class _Counts(NamedTuple):
     n_all_missing: int  # rows that have no value at all
 
 
+@one_blas_thread()
 def fit(method: Method, table: Table, *, keep_labels: bool = False) -> FitResult:
     """Run the method's search, and make a model whose clusters are numbered by decreasing size."""
     check_fit(method, table)

@@ -39,6 +39,7 @@ class PrototypeSearch:
     no_centres: Prototypes  # has the costs and the fuzziness that the centres will have
     k: int
     max_iter: int
+    tolerance: float = TOLERANCE
     has_given_centres: bool  # these go straight to all rows
     finishes_every_start: bool  # if not, starts are compared on the sample, and only the best sees all rows
     update_weights: Callable[[Prototypes, SufficientStats], Prototypes] | None = None
@@ -70,8 +71,7 @@ class PrototypeSearch:
         return not self.has_given_centres and search_sample(rows, self.k) is not rows
 
     def _lloyd(self, rows: Rows, centres: Prototypes) -> Steps[Solution[Prototypes]]:
-        tolerance = _LARGE_TABLE_TOLERANCE if rows.size > _LARGE_TABLE_ROWS else TOLERANCE
-        return lloyd(rows, centres, self.k, self.max_iter, self.update_weights, tolerance)
+        return lloyd(rows, centres, self.k, self.max_iter, self.update_weights, self.tolerance)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -110,6 +110,7 @@ class PrototypeMethod(MultiStart):
             no_centres=self._no_centres(space, rows),
             k=self._fixed_k(),
             max_iter=self.max_iter,
+            tolerance=_LARGE_TABLE_TOLERANCE if rows.n_repeated > _LARGE_TABLE_ROWS else TOLERANCE,
             has_given_centres=self._has_given_centres,
             finishes_every_start=self._finishes_every_start,
         )

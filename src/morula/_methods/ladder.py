@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from morula._blocks.threads import ordered_map
+from morula._blocks.threads import one_blas_thread, ordered_map
 from morula._methods.clustering import Clustering
 from morula._methods.editing import Tested
 from morula._methods.em import fit_em, from_labels
@@ -31,6 +31,7 @@ class Ladder:
             self._climb_to(k)
         return {k: self._by_k[k] for k in ks if k in self._by_k}
 
+    @one_blas_thread()
     def _climb_to(self, k: int) -> None:
         start = self._by_k[min(self._by_k, key=lambda known: abs(known - k))]
         step = 1 if k > start.k else -1

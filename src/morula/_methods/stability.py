@@ -8,7 +8,7 @@ import numpy as np
 
 from morula._blocks.block import Block, unique_rows
 from morula._blocks.rows import Rows
-from morula._blocks.threads import ordered_map
+from morula._blocks.threads import one_blas_thread, ordered_map
 from morula._methods.auto_ensemble import thinned
 from morula._methods.base import Method
 from morula._methods.clustering import Clustering
@@ -66,6 +66,7 @@ def refit_on_halves(method: Method, schema: Schema, rows: Rows, *, is_tested: bo
     return _refits(method, schema, sample.take(usable), counts[usable], rows.threads)
 
 
+@one_blas_thread()
 def _refits(method: Method, schema: Schema, sample: Block, counts: Array, threads: int) -> Refits:
     if not schema.fitted:
         return Refits(sample, ())

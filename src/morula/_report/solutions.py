@@ -7,7 +7,7 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._blocks.rows import Rows
-from morula._blocks.threads import ordered_map
+from morula._blocks.threads import one_blas_thread, ordered_map
 from morula._methods.editing import Tested
 from morula._methods.fit_indices import fit_indices
 from morula._methods.matching import overlaps
@@ -16,6 +16,7 @@ from morula._report.sections import Flow, Solution
 from morula._types import Array
 
 
+@one_blas_thread()
 def ladder_figures(by_k: dict[int, Tested], rows: Rows, verdicts: Verdicts) -> tuple[list[Solution], list[Flow]]:
     """From all rows, or from a sample of a large table. The solutions differ only in their centres."""
     fit = next(iter(by_k.values())).fit

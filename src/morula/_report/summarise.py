@@ -7,6 +7,7 @@ import numpy as np
 
 from morula._blocks.block import Block
 from morula._blocks.rows import SAMPLE_ROWS
+from morula._blocks.threads import one_blas_thread
 from morula._messages import Note, texts_of
 from morula._methods.auto_k import Suggestion
 from morula._methods.auto_space import winsorised_space
@@ -59,6 +60,7 @@ class Summarised(NamedTuple):
     training_profile: TrainingProfile
 
 
+@one_blas_thread()
 def summarise(
     table: Table,
     labeller: Labeller,
