@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from morula._kernels.jit import kernel
+from morula._kernels.jit import helper, kernel
 from morula._types import Array
 
-_TILE_ROWS = 2048  # compared with every mode before the next rows are loaded
+_TILE_ROWS = 1024  # compared with every mode before the next rows are loaded
 _MAX_BYTE_COUNT = 255  # matches are counted in bytes, and so this many columns at a time
 
 
@@ -28,11 +28,8 @@ def nearest_mode(codes: Array, modes: Array, first_level: int) -> Array:
             best_labels[i] = 0
         for j in range(len(modes)):
             for first_column in range(0, n_columns, _MAX_BYTE_COUNT):
-                for column in range(first_column, min(n_columns, first_column + _MAX_BYTE_COUNT)):
-                    mode = modes[j, column]
-                    if mode >= first_level:
-                        for i in range(n_rows):
-                            byte_matches[i] += codes[column, np.uint64(start + i)] == mode
+                columns = first_column, min(n_columns, first_column + _MAX_BYTE_COUNT)
+                _count_matches(codes, modes[j], first_level, columns, start, byte_matches[:n_rows])
                 for i in range(n_rows):
                     matches[i] += byte_matches[i]
                     byte_matches[i] = 0
@@ -44,3 +41,25 @@ def nearest_mode(codes: Array, modes: Array, first_level: int) -> Array:
         for i in range(n_rows):
             labels[np.uint64(start + i)] = best_labels[i]
     return labels
+
+
+@helper
+def _count_matches(
+    codes: Array, mode: Array, first_level: int, columns: tuple[int, int], start: int, matches: Array
+) -> None:
+    """Add the matches in a range of columns, for the rows from `start`. Four columns share each store."""
+    column, end = columns
+    while column < end:
+        if column + 4 <= end and min(mode[column], mode[column + 1], mode[column + 2], mode[column + 3]) >= first_level:
+            mode0, mode1, mode2, mode3 = mode[column], mode[column + 1], mode[column + 2], mode[column + 3]
+            for i in range(len(matches)):
+                row = np.uint64(start + i)
+                first_two = np.uint8(codes[column, row] == mode0) + np.uint8(codes[column + 1, row] == mode1)
+                last_two = np.uint8(codes[column + 2, row] == mode2) + np.uint8(codes[column + 3, row] == mode3)
+                matches[i] += first_two + last_two
+            column += 4
+        else:
+            level = mode[column]
+            for i in range(len(matches) if level >= first_level else 0):
+                matches[i] += codes[column, np.uint64(start + i)] == level
+            column += 1

@@ -36,12 +36,12 @@ def narrow_columns(matrix: Array, out: Array) -> bool:
     tile = np.zeros(_TRANSPOSE_ROWS * n_columns, np.uint8)
     for start in range(0, n_all_rows, _TRANSPOSE_ROWS):
         n_rows = min(_TRANSPOSE_ROWS, n_all_rows - start)
-        low = high = source[0]
+        all_bits = source[start * n_columns]  # OR is quicker than a minimum and a maximum, which AVX2 lacks for int64
         for index in range(n_rows * n_columns):
             value = source[np.uint64(start * n_columns + index)]
-            low, high = min(low, value), max(high, value)
+            all_bits |= value
             tile[index] = np.uint8(value)
-        if low < 0 or high > _MAX_BYTE:
+        if all_bits < 0 or all_bits > _MAX_BYTE:
             return False
 
         rows_in_squares = n_rows // SQUARE_SIDE * SQUARE_SIDE if n_columns >= SQUARE_SIDE else 0

@@ -12,6 +12,7 @@ from morula._blocks.block import Block
 from morula._blocks.rows import Rows
 from morula._blocks.threads import ordered_map
 from morula._kernels.counts import corrected_modes
+from morula._kernels.powers import powers
 from morula._methods.base import sampled_rows
 from morula._methods.fuzzy_weights import ColumnWeighting, commonness
 from morula._methods.genetic import (
@@ -225,7 +226,7 @@ class FuzzyPopulation:
         mutated = self.rows.take(row_indices)
         memberships = rng.random((n_mutations, parent.k))
         memberships /= memberships.sum(axis=1, keepdims=True)
-        changes = (memberships**alpha - parent.memberships(mutated) ** alpha) * mutated.weights[:, None]
+        changes = (powers(memberships, alpha) - powers(parent.memberships(mutated), alpha)) * mutated.weights[:, None]
         return corrected_modes(
             stats.counts,
             parent.layout.offsets,
