@@ -5,9 +5,10 @@ BIN := .venv/bin
 
 example: .venv/ready
 	@mkdir -p example
-	$(BIN)/morula example example/customers.csv --force
-	$(BIN)/morula cluster example/customers.csv --describe churned \
-		--report example/segments.html --model example/segments.morula -o example/labelled.csv
+	$(BIN)/morula example example/survey.csv --survey --force
+	$(BIN)/morula cluster example/survey.csv --describe Recommends -o example/labelled.csv \
+		--report example/segments.html --tables example/tables.xlsx --model example/segments.morula
+	$(BIN)/morula export example/segments.morula --table answers -o example/segments.sql
 
 test: lint
 	scripts/install_programs.sh

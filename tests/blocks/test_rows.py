@@ -1,11 +1,43 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from morula._blocks.block import Block, unique_rows
 from morula._blocks.local import MemoryBackend
+from morula._blocks.threads import one_blas_thread
 from morula._table.frames import source_of
 from morula._table.options import ColumnOptions
 from morula._table.table import build_table
+
+
+@pytest.mark.parametrize(("n_categorical", "n_numeric"), [(0, 0), (3, 0), (70, 2), (0, 30)])
+@pytest.mark.parametrize("has_copies", [False, True])
+def test_unique_rows_are_in_lexical_order(n_categorical, n_numeric, has_copies):
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random((n_categorical, 200)) < 0.05, 255, 2).astype(np.uint8)
+    block = Block(codes, rng.normal(size=(n_numeric, 200)).round(1))
+    if has_copies:
+        block = block.take(rng.integers(200, size=300))
+    distinct, indices = unique_rows(block)
+    rows = list(map(tuple, np.vstack(block[:2]).T.tolist()))
+    expected = sorted(set(rows))
+    assert list(map(tuple, np.vstack(distinct[:2]).T.tolist())) == expected
+    assert [expected[index] for index in indices] == rows
+
+
+def test_blas_has_one_thread_until_the_last_user_leaves():
+    def n_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+
+    with threadpool_limits(2, "blas"):
+        before = n_threads()
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert n_threads() <= {1}
+        second.__exit__(None, None, None)
+        assert n_threads() == before
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -5,6 +5,8 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 
 from morula._blocks.block import Block
+from morula._kernels.powers import powers
+from morula._kernels.recode import narrow_columns
 from morula._methods.em import Mixture, from_labels
 from morula._model.centres import LIKELIHOOD, Centres
 from morula._model.layout import Layout
@@ -110,9 +112,25 @@ def test_counting_columns_jointly_equals_counting_each(seed):
     assert np.allclose(stats.counts.ravel(), np.concatenate(expected))
 
 
+@pytest.mark.parametrize("exponent", [1.1, 2.0, 7.5])
+def test_powers_equal_numpy(exponent):
+    values = np.append(np.random.default_rng(0).random(19) ** 9, [0, 1]).reshape(7, 3)
+    assert np.allclose(powers(values, exponent), values**exponent, rtol=1e-12, atol=1e-30)
+
+
+@pytest.mark.parametrize(("value", "fits"), [(255, True), (256, False), (-1, False), (2**40, False)])
+def test_only_integers_of_one_byte_are_narrowed(value, fits):
+    matrix = np.ones((700, 9), int)
+    matrix[600, 4] = value
+    out = np.empty((9, 700), np.uint8)
+    assert narrow_columns(matrix, out=out) == fits
+    assert not fits or np.array_equal(out, matrix.T)
+
+
+@pytest.mark.parametrize("rows", [500, 60_000])
 @pytest.mark.parametrize("levels", [1, 300, 40_000])
-def test_text_is_numbered_exactly(levels):
-    words = pl.Series([None, *(f"word {n}" for n in np.random.default_rng(0).integers(levels, size=60_000))])
+def test_text_is_numbered_exactly(levels, rows):
+    words = pl.Series([None, *(f"word {n}" for n in np.random.default_rng(0).integers(levels, size=rows))])
     factor = factorise(words)
     assert len(factor.values) == words.n_unique()
     assert as_text(factor).equals(words)

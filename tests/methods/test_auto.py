@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 
 import morula
 from benchmarks.hard_tables import HARD, NOISE, hard_table, noise_table
-from morula._methods.auto_ensemble import embedding
+from benchmarks.tables import mixed_frame
+from morula._methods.auto_ensemble import embedding, thinned
 from morula.metrics._scores import adjusted_rand
 from tests.reference.modes import one_hot
 
@@ -84,3 +86,20 @@ def test_members_with_large_tables_take_turns_and_give_the_same_labels(monkeypat
     in_step, high_peak = labels_and_peak()
     assert np.array_equal(in_turn, in_step)
     assert low_peak < high_peak / 3
+
+
+def test_stability_is_that_of_the_fit_whenever_it_is_read():
+    X, _ = hard_table("mixed", 3)
+    at_once = morula.AutoCluster(7, n_init=4, random_state=0).fit(X).stability_
+    fitted = morula.AutoCluster(7, n_init=4, random_state=0).fit(X).set_params(n_clusters=2, random_state=1)
+    copy = pickle.loads(pickle.dumps(fitted))
+    assert "_stability_test" not in vars(copy)
+    assert copy.stability_.tolist() == fitted.stability_.tolist() == at_once.tolist()
+    assert len(fitted.fit(X).stability_) == 2
+    assert not hasattr(morula.AutoCluster(), "stability_")
+
+
+def test_very_many_clusters_are_found_by_fewer_members():
+    assert [thinned(50, k) for k in (2, 64, 128, 5_000)] == [50, 50, 25, 4]
+    frame, truth = mixed_frame(2_600, columns=8, k=130, spread=9.0)
+    assert adjusted_rand(truth, morula.AutoCluster(130, random_state=0).fit(frame).labels_) > 0.85

@@ -30,7 +30,9 @@ def test_hamming_and_euclidean_equal_scikit_learn(seed):
 
 @seeds
 @pytest.mark.parametrize("missing_share", [0, 0.3])
-def test_gower_equals_its_pairwise_definition(seed, missing_share):
+@pytest.mark.parametrize("min_rows_in_pattern", [1, 8, 1_000])
+def test_gower_equals_its_pairwise_definition(seed, missing_share, min_rows_in_pattern, monkeypatch):
+    monkeypatch.setattr("morula.metrics._internal._MIN_ROWS_IN_PATTERN", min_rows_in_pattern)
     rng = np.random.default_rng(seed)
     X = np.hstack([rng.integers(3, size=(120, 2)), rng.normal(50, 9, size=(120, 2)).round()])
     X[rng.random(X.shape) < missing_share] = np.nan
@@ -41,6 +43,23 @@ def test_gower_equals_its_pairwise_definition(seed, missing_share):
     distances = np.where(shared, np.nansum(gaps, axis=2) / np.maximum(shared, 1), 1) * (1 - np.eye(120))
     expected = theirs.silhouette_score(distances, labels, metric="precomputed")
     assert metrics.silhouette(pd.DataFrame(X), labels, categorical=[0, 1]) == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_sample_estimates_the_silhouette(monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=1_500)
+    X = np.where(rng.random((1_500, 6)) < 0.2, np.nan, rng.normal(2 * labels[:, None], size=(1_500, 6)))
+    exact = metrics.silhouette(X, labels)
+    estimates = [metrics.silhouette(X, labels, sample_size=500, random_state=seed) for seed in (0, 0, 1)]
+    assert estimates[0] == estimates[1] != estimates[2]
+    assert estimates == pytest.approx([exact] * 3, abs=0.03)
+    assert metrics.silhouette(X, labels, sample_size=10_000) == exact
+    with pytest.raises(MorulaError, match="from 2 up"):
+        metrics.silhouette(X, labels, sample_size=1)
+    with pytest.raises(MorulaError, match="hold one cluster"):
+        metrics.silhouette(X, np.arange(1_500) == 0, sample_size=3)
+    monkeypatch.setattr("morula.metrics._internal._MIN_ROWS_IN_PATTERN", 1)
+    assert metrics.silhouette(X, labels) == pytest.approx(exact, abs=1e-12)
 
 
 def test_a_large_silhouette_is_exact_in_bounded_memory():

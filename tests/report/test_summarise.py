@@ -125,3 +125,12 @@ def test_the_evidence_and_the_advice_are_of_this_table():
     assert "could be left to `describe=`: 'stray'" in summary.advice[0]
     distinct = morula.cluster(groups()[0], 4).summary
     assert not distinct.evidence and not distinct.advice
+
+
+@pytest.mark.parametrize(("n_neutral", "wording"), [(35, "65% Agree or higher"), (65, "100% Neutral or higher")])
+def test_a_range_leaves_out_the_neutral_answer_if_most_lie_beyond_it(n_neutral, wording):
+    n_agreeing = 100 - n_neutral
+    answers = ["Neutral"] * n_neutral + ["Agree"] * (n_agreeing - 20) + ["Strongly agree"] * 20
+    answers += ["Strongly disagree", "Disagree"] * 100
+    summary = morula.explain({"cooks": answers}, ["a"] * 100 + ["b"] * 200).summary
+    assert summary.clusters[0].traits[0].text.startswith(f"cooks: {wording}")

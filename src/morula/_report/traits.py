@@ -1,5 +1,6 @@
 """What sets each cluster apart: the differences from all rows that are real, strongest first."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,6 +36,10 @@ _MIN_TESTED_ROWS = 30  # in a smaller table nothing is beyond chance, and a colu
 # A trait's score is its effect size times powers of the shares of the cluster that it speaks for.
 _PASSING_SHARE_POWER = 0.25  # of the share that passes a condition
 _ANSWERED_SHARE_POWER = 0.5  # of the share that answered
+
+# "Neutral or higher" gives way to "Agree or higher" if that holds for this share of the cluster.
+_MIN_SHARE_PAST_NEUTRAL = 0.5
+_NEUTRAL = re.compile(r"\b(?:neither|neutral)\b", re.IGNORECASE)
 
 # A level stands in a label without its column's name only if it is long enough, unique and not vague.
 _MIN_STANDALONE_LENGTH = 4
@@ -215,6 +220,11 @@ class TraitFinder:
         start, stop = self.space.layout.offsets[column_index : column_index + 2]
         scores = self._share_scores[:, start:stop, cluster]
         operator, code = divmod(int(scores.argmax()), scores.shape[1])
+        if operator in (UP_TO, FROM) and column.has_levels and _NEUTRAL.search(full_level_text(column, code)):
+            further = code + 1 if operator == FROM else code - 1
+            is_trait = further < column.width and scores[operator, further] > 0
+            if is_trait and figures.shares[operator, start + further, 1 + cluster] >= _MIN_SHARE_PAST_NEUTRAL:
+                code = further
         if column.role == "describe" and len(column.levels) == 2:  # the same level for every cluster
             texts = [full_level_text(column, own) for own in range(FIRST_LEVEL, column.width)]
             overall_shares = figures.shares[IS, figures.levels_of(column_index), 0].tolist()

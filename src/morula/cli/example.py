@@ -8,9 +8,10 @@ from morula.cli import options
 @click.command("example")
 @click.argument("file")
 @click.option("--rows", type=click.IntRange(1, 10_000_000), default=2_000, show_default=True, metavar="N")
+@click.option("--survey", is_flag=True, help="Write the customers' answers to a questionnaire.")
 @options.seed_option
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def command(file: str, rows: int, seed: int, force: bool) -> None:
+def command(file: str, rows: int, survey: bool, seed: int, force: bool) -> None:
     """Write a generated table of customers to FILE."""
     from pathlib import Path
 
@@ -23,4 +24,4 @@ def command(file: str, rows: int, seed: int, force: bool) -> None:
     if Path(file).exists() and not force:
         raise MorulaError(f"{file} exists. Give --force to replace it.")
     with replacing(file) as scratch:
-        writer_for(file)(iter([example(rows, seed)]), scratch, OriginalTypes())
+        writer_for(file)(iter([example(rows, seed, survey=survey)]), scratch, OriginalTypes())
