@@ -4,11 +4,15 @@ import os
 import platform
 import re
 import sys
+import textwrap
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
+
+_VECTOR_INSTRUCTIONS = {"avx512f": "AVX-512", "avx2": "AVX2 and no AVX-512", "neon": "NEON"}  # the widest first
 
 
 def table(header, rows):
@@ -26,7 +30,10 @@ def machine(*packages):
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     processor = model[1] if model else platform.processor()
-    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}, {versions}."
+    features = get_host_cpu_features()
+    vectors = next((name for flag, name in _VECTOR_INSTRUCTIONS.items() if features.get(flag)), "no known vectors")
+    text = f"{processor} with {vectors}, {os.cpu_count()} cores, Python {platform.python_version()}, {versions}."
+    return textwrap.fill(text, 120)
 
 
 def publish(sections):

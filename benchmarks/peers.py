@@ -1,9 +1,11 @@
-"""The peers, each as a function from a table and k to a fitted model. All make one start."""
+"""The peers, each as a function from a table and k to a fitted model of one start, or to labels from ten."""
 
 import contextlib
 import io
 
 import numpy as np
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 
 def kluster_fudge(X, k, threads=1):
@@ -32,28 +34,34 @@ def faster_kprototypes(X, k, categorical, threads=1):
     return model
 
 
-def kmodes(X, k):
+def kmodes(X, k, threads=1):
     from kmodes.kmodes import KModes
 
-    return KModes(k, n_init=1, random_state=0).fit(X)
+    return KModes(k, n_init=1, random_state=0, n_jobs=threads).fit(X)
 
 
-def stepmix(X, k, weights=None):
+def stepmix(X, k, threads=2, weights=None):
     from stepmix.stepmix import StepMix
 
-    return StepMix(k, measurement="categorical", random_state=0, verbose=0, progress_bar=0).fit(
-        X, sample_weight=weights
-    )
+    model = StepMix(k, measurement="categorical", random_state=0, verbose=0, progress_bar=0)
+    with threadpool_limits(threads):
+        return model.fit(X, sample_weight=weights)
+
+
+def faiss_labels(X, k):
+    """faiss trains on 256 rows for each cluster, and then assigns all."""
+    import faiss
+
+    model = faiss.Kmeans(X.shape[1], k, nredo=10, seed=0)
+    model.train(X)
+    _, nearest = model.index.search(X, 1)
+    return nearest[:, 0]
+
+
+def kmeans_labels(X, k):
+    return KMeans(k, n_init=10, random_state=0).fit_predict(X)
 
 
 def narrow(codes):
     """fasterkmodes takes only unsigned 8 or 16 bits. The conversion is not timed."""
     return codes.astype(np.uint8 if codes.max() < 256 else np.uint16)
-
-
-def mismatches(codes, labels):
-    """The k-modes cost of any labels."""
-    return sum(
-        len(own) * codes.shape[1] - sum(np.bincount(column).max() for column in own.T)
-        for own in (codes[labels == j] for j in np.unique(labels))
-    )

@@ -1,4 +1,4 @@
-"""Files and whole processes: reading, start-up, streaming and Dask."""
+"""Whole processes: reports, start-up, streaming and Dask."""
 
 import sys
 import tempfile
@@ -7,15 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 import morula
 from benchmarks.pages import table
-from benchmarks.tables import as_words, planted_codes, planted_numbers
+from benchmarks.tables import as_words, planted_codes
 from benchmarks.timing import MORULA, VERSUS, process, seconds, timed, times, versus
-from morula._io.read import opened
-from morula._table.options import ColumnOptions
-from morula._table.table import build_table
 
 MILLION = 1_000_000
 _PEER_RUNS = {
@@ -32,21 +28,12 @@ def scratch():
         yield Path(folder)
 
 
-def _typed(path):
-    with opened(path) as given:
-        return build_table(given.source, ColumnOptions(), given.backend)
-
-
-def files():
-    codes, truth = planted_codes(MILLION, seed=46)
+def against_peers():
+    codes, _ = planted_codes(MILLION, seed=46)
     words = as_words(codes)
-    mixed = words[:, :10].hstack(pl.from_numpy(planted_numbers(MILLION, 10, seed=46, truth=truth)[0].round(3)))
     rows = []
     with scratch() as folder:
-        for name, frame in [("mixed", mixed), ("integer", pl.from_numpy(codes)), ("text", words)]:
-            frame.write_csv(path := folder / "t.csv")
-            ours, theirs = (timed(lambda read=read, path=path: read(path), 2)[0] for read in (_typed, pl.read_csv))
-            rows.append(versus(f"Read and type 1,000,000 x 20, {name}", ours, "`polars.read_csv`", theirs))
+        words.write_csv(path := folder / "t.csv")
         words[:100_000].write_csv(tenth := folder / "tenth.csv")
         small, large = (process([*MORULA, "cluster", file, "-k", 8], 3) for file in (tenth, path))
         for name, code in _PEER_RUNS.items():

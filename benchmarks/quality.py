@@ -56,9 +56,9 @@ def real():
     groups = []
     for kind, is_numeric in [("categorical and mixed", False), ("numeric", True)]:
         of_kind = [result for result in results if result.table.is_numeric == is_numeric]
-        groups.append(_group_row(f"{kind}, all", of_kind))
-        groups.append(_group_row(f"{kind}, tuned on", [result for result in of_kind if not result.table.is_held_out]))
         groups.append(_group_row(f"{kind}, held out", [result for result in of_kind if result.table.is_held_out]))
+        groups.append(_group_row(f"{kind}, tuned on", [result for result in of_kind if not result.table.is_held_out]))
+        groups.append(_group_row(f"{kind}, all", of_kind))
     header = ["Tables", "Count", "morula", "Best single peer", "Lead", "Best peer for each table", "morula with no k"]
 
     behind = []

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 
 import morula
 from benchmarks import peers
 from benchmarks.pages import table
-from benchmarks.tables import as_words, planted_codes, planted_numbers
+from benchmarks.tables import as_words, mixed_frame, planted_codes, planted_numbers
 from benchmarks.timing import seconds, timed, times
 from morula._methods.registry import METHODS
 
@@ -78,7 +77,7 @@ def _mixed(codes, truth, k):
 def _latent(data, k, weights):
     estimator = morula.LatentClass(k, n_init=1, random_state=0, categorical=range(data.shape[1]))
     ours = timed(lambda: estimator.fit(data, sample_weight=weights), _PATIENCE)[0]
-    return _ratio(ours, timed(lambda: peers.stepmix(data, k, weights), _PATIENCE, warm=False)[0])
+    return _ratio(ours, timed(lambda: peers.stepmix(data, k, weights=weights), _PATIENCE, warm=False)[0])
 
 
 def against_peers():
@@ -103,14 +102,9 @@ def against_peers():
     return table(["Table", "`KModes.fit`", "`KModes.predict`", "`KPrototypes.fit`", "`LatentClass.fit`"], rows)
 
 
-def _mixed_frame(rows):
-    codes, truth = planted_codes(rows, 10, seed=45)
-    return as_words(codes).hstack(pl.from_numpy(planted_numbers(rows, 10, seed=45, truth=truth)[0]))
-
-
 def every_estimator():
     """With their default settings, on a polars frame of 10 text and 10 numeric columns."""
-    frames, rows = [_mixed_frame(rows) for rows in (300, 30_000, 1_000_000)], []
+    frames, rows = [mixed_frame(rows, seed=45)[0] for rows in (300, 30_000, 1_000_000)], []
     with tempfile.TemporaryDirectory() as folder:
         path, page = Path(folder) / "m.morula", Path(folder) / "r.html"
         for method, (_, name) in METHODS.items():

@@ -44,7 +44,9 @@ def seconds(value):
 
 
 def times(value):
-    return f"{value:,.0f}x" if value >= 20 else f"{value:.1f}x"
+    if value >= 20:
+        return f"{value:,.0f}x"
+    return f"{value:.1f}x" if value >= 0.2 else f"{value:.2f}x"
 
 
 def versus(work, ours, peer, theirs, note=""):

@@ -1,6 +1,7 @@
 """Each method against its equations."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import logsumexp
 from scipy.stats import norm
@@ -198,3 +199,11 @@ def test_latent_classes_end_on_a_fixed_point_of_em(seed):
     assert fitted.bic_ == pytest.approx((3 * (6 * 2 + 4) + 2) * np.log(500) - 2 * likelihood)
     assert np.allclose(sum(fitted.probabilities_["x0"].values()), 1)
     assert adjusted_rand(truth, fitted.labels_) > 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_latent_classes_of_real_items_are_as_likely_as_stepmix_finds(seed, shared):
+    items = pl.read_csv(shared / "jobs" / "gss_abortion.csv").select("^ab.*$").drop_nulls()
+    best_of_ten_stepmix_starts = -10892.5
+    fitted = morula.LatentClass(6, random_state=seed).fit(items)
+    assert fitted.score(items) * len(items) > best_of_ten_stepmix_starts - 1

@@ -204,8 +204,9 @@ class LatentClass(_MixtureClusterer, LatentClassMethod):
         How the first centres are picked, or `n_clusters` centres in the table's own values. "k-modes++" and
         "k-means++" are the same. "cao" is deterministic, so its starts after the first use "k-modes++".
     n_init : int, default=10
-        The number of starts. They are compared on a sample, where the best then has classes split and merged for as
-        long as that raises the likelihood. It goes on with all rows. Given centres make one start, and plain EM.
+        The number of starts. If there are several, each tries random classes too. They are compared on a sample, where
+        the best then has classes split and merged for as long as that raises the likelihood. It goes on with all rows.
+        Given centres make one start, and plain EM.
     missing : {"ignore", "category"}, default="ignore"
         Whether the observed cells alone decide, or a missing category is a level of its own.
     categorical : list of names or positions, or a mask, default=None

@@ -186,6 +186,13 @@ def soft_start(rows: Rows, family: Mixture, seeds: Means, max_iter: int = _KMEAN
     return family.m_step(SufficientStats(stats.weight_sums, counts, moments))
 
 
+def random_start(block: Block, family: Mixture, k: int, rng: np.random.Generator) -> Centres:
+    """Classes of one size, each with the whole table's shares of levels multiplied by random factors."""
+    overall = family.layout.overall_stats(block)
+    counts = overall.counts * rng.exponential(size=(len(overall.counts), k))
+    return family.m_step(SufficientStats(np.ones(k), counts, np.repeat(overall.moments, k, axis=1)))
+
+
 def from_labels(block: Block, family: Mixture, labels: Array) -> Centres:
     """The classes that these labels make."""
     stats = family.layout.sufficient_stats(block, labels, int(labels.max()) + 1)

@@ -8,7 +8,7 @@ from msgspec import Meta
 from morula._blocks.rows import Rows
 from morula._messages import Note
 from morula._methods.base import MixtureSample, SystemResult
-from morula._methods.em import Mixture, fit_em, soft_start, with_k_classes
+from morula._methods.em import Mixture, fit_em, random_start, soft_start, with_k_classes
 from morula._methods.lloyd import Means, Solution, best_solution
 from morula._methods.multistart import MultiStart, initial_rows, search_sample
 from morula._methods.options import PositiveInt, Tolerance
@@ -16,10 +16,11 @@ from morula._methods.split_merge import split_and_merge
 from morula._model.centres import Centres
 from morula._model.space import Space, build_space, column_weights, is_continuous
 from morula._table.schema import Schema
-from morula.membranes import Cell, Steps
+from morula.membranes import Cell, Steps, together
 
 _START_TOLERANCE = 1e-4  # starts are only compared, so they stop at this gain even if `tol` is lower
-_LADDER_TOLERANCE = 1e-5  # likewise for the solutions at other k
+_RANDOM_START_TOLERANCE = 1e-5  # lower, since random classes gain slowly at first
+_LADDER_TOLERANCE = 1e-5  # for the solutions at other k
 _SHRINKAGE = 0.01  # for full covariances: rows of unit variance and no correlation that are added to the table
 
 
@@ -40,6 +41,7 @@ class LatentClassSearch:
     max_iter: int
     tolerance: float
     has_given_centres: bool
+    tries_random_classes: bool  # beside those of k-means, which miss the best optimum of some real items
 
     @property
     def start_tolerance(self) -> float:
@@ -50,8 +52,13 @@ class LatentClassSearch:
         seeds = yield from initial_rows(self.space, self.k, cell)
         means = Means.empty(self.space.layout, self.space.weights).append(seeds)
         centres = yield from soft_start(sample, self.family, means)
-        solution = yield from fit_em(sample, self.family, centres, self.max_iter, self.start_tolerance)
-        return [solution]
+        runs = [fit_em(sample, self.family, centres, self.max_iter, self.start_tolerance)]
+        if self.tries_random_classes:
+            centres = random_start(sample.gather(), self.family, self.k, cell.rng)
+            tolerance = max(self.tolerance, _RANDOM_START_TOLERANCE)
+            runs.append(fit_em(sample, self.family, centres, self.max_iter, tolerance))
+        solutions: list[Solution[Centres]] = yield from together(runs)
+        return solutions
 
     def choose(self, cell: Cell) -> Steps[list[Solution[Centres]]]:
         rows: Rows = cell.data
@@ -78,7 +85,15 @@ class LatentClassMethod(MultiStart):
         space = build_space(schema, rows, weights, as_number=is_continuous, missing=self.missing)
         rows = rows.view(space.project)
         family = self._family(space, rows)
-        search = LatentClassSearch(space, family, self._fixed_k(), self.max_iter, self.tol, self._has_given_centres)
+        search = LatentClassSearch(
+            space=space,
+            family=family,
+            k=self._fixed_k(),
+            max_iter=self.max_iter,
+            tolerance=self.tol,
+            has_given_centres=self._has_given_centres,
+            tries_random_classes=self.n_init > 1 and bool(space.categorical) and not self._has_given_centres,
+        )
         system = self._system(schema, space, search.start, search.choose)
         outcome = self._run(system, rows)
         (solution,) = outcome.objects
