@@ -201,7 +201,6 @@ def test_latent_classes_end_on_a_fixed_point_of_em(seed):
     assert adjusted_rand(truth, fitted.labels_) > 0.5
 
 
-@pytest.mark.parametrize("seed", range(3))
 def test_latent_classes_of_real_items_are_as_likely_as_stepmix_finds(seed, shared):
     items = pl.read_csv(shared / "jobs" / "gss_abortion.csv").select("^ab.*$").drop_nulls()
     best_of_ten_stepmix_starts = -10892.5

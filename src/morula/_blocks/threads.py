@@ -72,7 +72,7 @@ def ordered_map(func: Callable[[T], R], items: Sequence[T], threads: int) -> Ite
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """BLAS's threads spin while they wait. Beside morula's own, they make a small QR up to 30 times as slow."""
+    """BLAS's threads spin while they wait. Beside morula's own, they make a small QR many times as slow."""
     _BLAS_LIMIT.enter()
     try:
         yield

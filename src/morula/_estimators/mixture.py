@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from morula._blocks.block import Block
 from morula._blocks.threads import one_blas_thread
@@ -82,7 +83,7 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
         The number of clusters. None chooses it, up to `max_clusters`, and gives 1 for a table with no cluster
         structure.
     n_init : int or None, default=None
-        The number of members in the ensemble. None is 50 to 100, by their cost.
+        The number of members in the ensemble. None is 50 to 100, by their cost, and fewer past 64 clusters.
     max_clusters : int or None, default=None
         The most clusters that are tried when `n_clusters` is None, from 2 up. None tries 12, and up to 64 if the table
         shows that there are more.
@@ -169,6 +170,7 @@ class AutoCluster(_MixtureClusterer, AutoClusterMethod):
     @cached_property
     def stability_(self) -> Array:
         """The refits take about as long as the fit, and most pipelines never read this."""
+        check_is_fitted(self)
         stabilities = self._stability_test()
         del self._stability_test
         return stabilities

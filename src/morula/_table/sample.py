@@ -45,7 +45,7 @@ _MAX_SLIPS = 2
 _MIN_CELLS_PER_CODE = 2  # cells that repeat less are not answers from a list
 
 # Lines such as -12.5. They are too short for a card number, and lack the zero that a code or a phone starts with.
-_BARE_NUMBER_LINES = re.compile(r"(?:-?+(?:0|[1-9][0-9]{0,11}+)(?:\.[0-9]++)?+\n)++")
+_BARE_NUMBER_LINES = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]+)?\n)+")
 _PADDED_CODE = re.compile(r"^\s*0\d+\s*$")
 _HAS_DIGIT = re.compile(r"\d")
 _BEFORE_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
