@@ -34,3 +34,8 @@ def test_the_separator_is_detected(name):
 def test_single_quotes_are_told_from_apostrophes(saved):
     assert morula.read(saved("b,a\n1,'x y'\n2,'p,q'\n3,'z'\n"))["a"].to_list() == ["x y", "p,q", "z"]
     assert morula.read(saved("b,a\n1,'tis\n2,it's\n3,x\n"))["a"].to_list() == ["'tis", "it's", "x"]
+
+
+def test_a_nul_in_a_cell_does_not_stop_the_choice_of_quotes(saved):
+    text = "answer,score\n" + "Don't know,1\nyes,2\nno,3\n" * 30 + "ye\0s,4\n"
+    assert morula.read(saved(text))["score"].to_list() == [1, 2, 3] * 30 + [4]

@@ -141,6 +141,7 @@ def _choose_dialect(head: str, separators: list[str]) -> Dialect:
 
 
 def _sample_of(head: str) -> str:
+    head = head.replace("\0", "?")  # clevercsv refuses a NUL
     lines = [line for line in head.splitlines()[:_MAX_SAMPLE_LINES] if line.strip()]
     n_lines = max(_MIN_SAMPLE_LINES, _SAMPLE_CHARACTERS // (1 + len(lines[-1])))
     return "\n".join(line[:_MAX_SAMPLE_LINE_LENGTH] for line in lines[:n_lines])
