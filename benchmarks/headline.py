@@ -118,7 +118,7 @@ def fits():
         ("`KModes`, medium", MEDIUM, k_modes, "kmodes", peers.kmodes, 1),
         ("`KModes`, 300 rows", SMALL, k_modes, "kluster-fudge", peers.kluster_fudge, 1),
         ("`LatentClass`, medium", MEDIUM, latent_class, "StepMix", peers.stepmix, 2),
-        ("`LatentClass`, medium, ten starts", MEDIUM, morula.LatentClass, "StepMix", peers.stepmix, 2),
+        ("`LatentClass`, medium, ten starts", MEDIUM, morula.LatentClass, "StepMix, one start", peers.stepmix, 2),
         ("`AutoCluster(k)`, large", LARGE, morula.AutoCluster, "kluster-fudge", peers.kluster_fudge, 2),
     ]
     rows = [

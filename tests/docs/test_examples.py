@@ -28,6 +28,18 @@ def test_examples_run(page, tmp_path, monkeypatch):
             assert result.exit_code == 0, result.output
 
 
+def test_the_readme_shows_what_its_survey_gives(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = EXAMPLE.findall((ROOT / "README.md").read_text())
+    console = next(code for language, code in blocks if language == "console")
+    printed = []
+    for command in re.findall(r"^\$ morula (.*)", console, re.MULTILINE):
+        printed += CliRunner().invoke(commands, shlex.split(command)).stdout.splitlines()
+    shown = [line for line in console.splitlines() if not line.startswith(("$", "..."))]
+    assert len(shown) > 3
+    assert [line for line in shown if line not in printed] == []
+
+
 def test_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text())]
     assert len(links) > 20
