@@ -30,9 +30,9 @@ benchmarks: .venv/ready-peers
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -e .
+	$(BIN)/python -m pip install -q $(PIP_FLAGS) -e .
 	@touch $@
 
 .venv/ready-%: .venv/ready
-	$(BIN)/python -m pip install -q -e ".[$*]"
+	$(BIN)/python -m pip install -q $(PIP_FLAGS) -e ".[$*]"
 	@touch $@

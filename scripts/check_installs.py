@@ -20,13 +20,16 @@ LIBRARY_TESTS = [
     "tests/cli/test_commands.py::test_the_other_commands",
     "tests/estimators/test_conformance.py",
     "tests/kernels",
-    "--deselect=tests/kernels/test_without_jit.py",  # slow, and leans on no library
     "tests/metrics",
     "tests/model",
     "tests/table",
     "tests/api/test_results.py",
     "tests/api/test_scale.py::test_a_csv_streams_to_any_output[out.parquet]",
     "tests/api/test_scale.py::test_a_dask_frame",
+    # These are slow, and lean on no library in a way that the others do not.
+    "--deselect=tests/kernels/test_without_jit.py",
+    "--deselect=tests/io/test_writing.py::test_a_wide_table_round_trips",
+    "--deselect=tests/table/test_short_cuts.py",
 ]
 
 

@@ -89,6 +89,7 @@ def test_the_only_public_members_are_options_and_documented_methods(name):
     public = {member for member in members if not member.startswith("_") and not member.endswith("_request")}
     documented = {"fit", "predict", "predict_proba", "transform", "fit_transform", "save", "cluster_centers_"}
     documented |= {"score", "score_samples", "bic", "aic", "exponents", "numbers", "decode", "inverse_transform"}
+    documented |= {"stability_"}  # worked out when it is first read
     assert public - documented == estimator_class().get_params().keys()
 
 
