@@ -13,23 +13,23 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 UV = [sys.executable, "-m", "uv", "--quiet"]
-TEST_TOOLS = ["openpyxl>=3.1", "pandas>=2.2.2", "pytest>=8", "pytest-timeout>=2.3", "pytest-xdist>=3.5"]
+TEST_TOOLS = ["openpyxl>=3.1", "pandas>=2.2.2", "pytest>=8", "pytest-timeout>=2.3"]
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # the tests already run on every core
 LIBRARY_TESTS = [
     *(f"tests/io/test_{name}.py" for name in ("folders", "labelled", "reading", "round_trips", "writing")),
     "tests/cli/test_commands.py::test_the_other_commands",
     "tests/estimators/test_conformance.py",
     "tests/kernels",
-    "tests/metrics",
+    "tests/metrics/test_metrics.py",
     "tests/model",
-    "tests/table",
+    "tests/table/test_kinds.py",
+    "tests/table/test_whole_exports.py",
     "tests/api/test_results.py",
     "tests/api/test_scale.py::test_a_csv_streams_to_any_output[out.parquet]",
     "tests/api/test_scale.py::test_a_dask_frame",
     # These are slow, and lean on no library in a way that the others do not.
     "--deselect=tests/kernels/test_without_jit.py",
     "--deselect=tests/io/test_writing.py::test_a_wide_table_round_trips",
-    "--deselect=tests/table/test_short_cuts.py",
 ]
 
 
@@ -73,7 +73,7 @@ def check(requirement, python, folder, *, cache, lowest=False):
     if any(kernels.rglob("*.nbi")) != cache:
         sys.exit(f"{requirement}: kernels were {'not ' * cache}cached")
     if lowest:
-        tests = [folder / "bin/pytest", "-q", "-n", "2", "-p", "no:cacheprovider", *LIBRARY_TESTS]
+        tests = [folder / "bin/pytest", "-q", "-p", "no:cacheprovider", *LIBRARY_TESTS]
         subprocess.run(tests, check=True, cwd=ROOT, env=environment | ONE_THREAD)
     print(f"ok: {Path(str(requirement)).name} on {run(folder / 'bin/python', '-V').strip()}", flush=True)
 
