@@ -97,12 +97,6 @@ def missing_mask(values: Iterable[Value | None], missing_values: frozenset[str])
     return [str(value).strip().lower() in spellings for value in values]
 
 
-def missing_words(words: Collection[str], missing_values: frozenset[str]) -> list[str]:
-    """Those of the words that `missing_mask` marks."""
-    spellings = _all_missing_spellings(missing_values)
-    return [word for word in words if word.strip().lower() in spellings]
-
-
 def missing_text_mask(text: Text, missing_values: frozenset[str]) -> Text:
     """`missing_mask` for text in polars."""
     return text.str.strip_chars().str.to_lowercase().is_in(_all_missing_spellings(missing_values))

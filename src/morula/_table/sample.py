@@ -19,7 +19,7 @@ from morula._table.conversion import Measures
 from morula._table.dates import is_date
 from morula._table.decimals import MarkEvidence
 from morula._table.durations import Clock, are_durations, clock_of_durations, is_clock, is_named_as_time_of_day
-from morula._table.levels import missing_mask, missing_words
+from morula._table.levels import missing_mask
 from morula._table.numbers import NUMBER_START, NumberFormat, bare_text, parse_numbers, parse_plain
 from morula._table.source import Part, Source
 from morula._table.units import MAX_CODES, Signs, find_signs, find_unit
@@ -119,7 +119,7 @@ class ColumnSample:
         """A sample is short, and on so few cells Python is quicker than a call to polars."""
         counts: Any = Counter(text.to_list())
         del counts[None]
-        for word in missing_words(counts, self.missing_values):
+        for word in compress(list(counts), missing_mask(counts, self.missing_values)):
             del counts[word]
         return dict(counts)
 
