@@ -41,7 +41,7 @@ def test_parquet_is_untouched_text(result, name, tmp_path):
 def test_a_wide_table_round_trips(tmp_path):
     result = morula.cluster([[0.5] * 1_200, [1.5] * 1_200] * 3, 2, method="kmodes")
     result.write(path := tmp_path / "out.csv")
-    path.write_text(path.read_text().replace(",", ", ", 1_300) + "\n" + ",".join(["1"] * 1_202))
+    path.write_text(path.read_text().replace(",", ", ") + "\n" + ",".join(["1"] * 1_202))
     assert morula.read(path).shape == (7, 1_202)
 
 
